@@ -1,0 +1,35 @@
+//! The flags that choose the config.
+
+use std::path::{Path, PathBuf};
+
+use crate::{
+    config::{self, Config, Profile, Sources},
+    error::Result,
+};
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Settings")]
+pub(super) struct SettingsArgs {
+    /// Read settings from this file, not from plimsoll.yaml in the checkout
+    #[arg(long, env = "PLIMSOLL_CONFIG", value_name = "FILE")]
+    pub(super) config: Option<PathBuf>,
+
+    /// Built-in settings for a platform, beneath your own
+    #[arg(long, env = "PLIMSOLL_PRESET", value_name = "NAME")]
+    pub(super) preset: Option<String>,
+
+    /// Sizing defaults, beneath all policies
+    #[arg(long, env = "PLIMSOLL_PROFILE", ignore_case = true)]
+    profile: Option<Profile>,
+}
+
+impl SettingsArgs {
+    pub(super) fn load(&self, repo: Option<&Path>) -> Result<Config> {
+        config::load(&Sources {
+            file: self.config.as_deref(),
+            repo,
+            preset: self.preset.as_deref(),
+            profile: self.profile,
+        })
+    }
+}

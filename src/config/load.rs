@@ -1,0 +1,135 @@
+//! Finding, parsing and layering the config.
+
+use std::{
+    fs::File,
+    io::Read,
+    path::{Path, PathBuf},
+    sync::LazyLock,
+};
+
+use regex::Regex;
+
+use super::{Config, Driver, Profile};
+use crate::error::{Error, Result};
+
+pub(crate) const FILE_NAME: &str = "plimsoll.yaml";
+const VERSION: u32 = 1;
+const MAX_FILE_BYTES: u64 = 4 << 20;
+const PRESETS: [(&str, &str); 1] = [("cozystack", include_str!("../../presets/cozystack.yaml"))];
+
+/// Where settings come from, as the command line gave it.
+#[derive(Debug, Default)]
+pub(crate) struct Sources<'a> {
+    pub(crate) file: Option<&'a Path>,
+    pub(crate) repo: Option<&'a Path>,
+    pub(crate) preset: Option<&'a str>,
+    pub(crate) profile: Option<Profile>,
+}
+
+pub(crate) fn load(sources: &Sources<'_>) -> Result<Config> {
+    let in_repo = || sources.repo.map(|repo| repo.join(FILE_NAME)).filter(|path| path.exists());
+    let mut config = match sources.file.map(PathBuf::from).or_else(in_repo) {
+        Some(path) => parse(&read(&path)?, &path.display().to_string())?,
+        None => Config::default(),
+    };
+    config.profile = sources.profile.or(config.profile);
+    config.preset = sources.preset.map(str::to_owned).or(config.preset);
+    if let Some(name) = &config.preset {
+        let preset = preset(name)?;
+        config = config.over(preset);
+    }
+    check_drivers(&config)?;
+    Ok(config)
+}
+
+/// Parses one layer. `origin` names it in errors.
+pub(crate) fn parse(text: &str, origin: &str) -> Result<Config> {
+    let config: Config = serde_saphyr::from_str(text).map_err(|error| explain(&error, origin))?;
+    match config.version {
+        Some(VERSION) => {}
+        Some(other) => {
+            return Err(Error::usage(format!("{origin} has version {other}")).help(format!(
+                "this release reads version {VERSION}; a later one needs a newer Plimsoll"
+            )));
+        }
+        None => {
+            return Err(Error::usage(format!("{origin} has no version"))
+                .help(format!("begin the file with `version: {VERSION}`")));
+        }
+    }
+    for (index, policy) in config.policies.iter().enumerate() {
+        if let Some(problem) = policy.contradiction() {
+            let (number, pattern) = (index + 1, &policy.pattern);
+            return Err(Error::usage(format!("{origin}: policy {number} ({pattern}): {problem}")));
+        }
+    }
+    Ok(config)
+}
+
+fn read(path: &Path) -> Result<String> {
+    let unreadable =
+        |cause: String| Error::usage(format!("cannot read the config {}: {cause}", path.display()));
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(|error| unreadable(error.to_string()).help("check the path given to --config"))?;
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        return Err(unreadable(format!("it is over the limit of {} MiB", MAX_FILE_BYTES >> 20)));
+    }
+    String::from_utf8(bytes)
+        .ok()
+        .filter(|text| !text.contains('\0'))
+        .ok_or_else(|| unreadable("it is not UTF-8".into()).help("save it as UTF-8"))
+}
+
+fn preset(name: &str) -> Result<Config> {
+    let Some((_, text)) = PRESETS.iter().find(|(known, _)| *known == name) else {
+        let known = PRESETS.map(|(known, _)| known).join(", ");
+        return Err(
+            Error::usage(format!("there is no preset `{name}`")).help(format!("presets: {known}"))
+        );
+    };
+    parse(text, &format!("preset {name}"))
+}
+
+/// The message holds a position but no excerpt: a line of the config may hold a URL's password.
+fn explain(error: &serde_saphyr::Error, origin: &str) -> Error {
+    static UNKNOWN: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"unknown (?:field|variant) `([^`]*)`, expected (?:one of )?(.*)")
+            .expect("a valid regex")
+    });
+    let message = error.without_snippet().to_string();
+    let place = error
+        .location()
+        .map_or_else(|| origin.to_owned(), |at| format!("{origin}:{}:{}", at.line(), at.column()));
+    let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(head, _)| head);
+    let Some((_, [typed, known])) = UNKNOWN.captures(message).map(|found| found.extract()) else {
+        return Error::usage(format!("{place}: {message}"));
+    };
+    let closest = known
+        .split(", ")
+        .map(|name| (strsim::jaro_winkler(typed, name.trim_matches('`')), name.trim_matches('`')))
+        .filter(|(likeness, _)| *likeness > 0.8)
+        .max_by(|a, b| a.0.total_cmp(&b.0));
+    Error::usage(format!("{place}: unknown name `{typed}`")).help(match closest {
+        Some((_, name)) => format!("did you mean `{name}`?"),
+        None => format!("expected one of {known}"),
+    })
+}
+
+fn check_drivers(config: &Config) -> Result<()> {
+    let built_in = [Driver::PODS_PER_NODE, Driver::NODES];
+    for policy in &config.policies {
+        let Some(name) = policy.growth.as_ref().map(|growth| growth.driver.as_str()) else {
+            continue;
+        };
+        if !built_in.contains(&name) && !config.drivers.contains_key(name) {
+            let pattern = &policy.pattern;
+            return Err(Error::usage(format!(
+                "the policy for {pattern} names an unknown driver `{name}`"
+            ))
+            .help(format!("define it under `drivers`, or use {}", built_in.join(" or "))));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,55 @@
+//! `plimsoll.yaml` and the presets beneath it.
+
+pub(crate) mod checkout;
+mod history;
+mod load;
+mod policy;
+mod profile;
+
+use std::collections::BTreeMap;
+
+pub(crate) use history::{Driver, DriverScope, Fold, HistorySettings};
+pub(crate) use load::{FILE_NAME, Sources, load, parse};
+pub(crate) use policy::{Basis, Fallback, Growth, LimitMode, Policy, Share};
+pub(crate) use profile::Profile;
+use serde::Deserialize;
+
+use crate::model::ContainerPattern;
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Config {
+    pub(crate) version: Option<u32>,
+    pub(crate) preset: Option<String>,
+    pub(crate) profile: Option<Profile>,
+    pub(crate) history: HistorySettings,
+    pub(crate) workloads: Vec<Fold>,
+    pub(crate) drivers: BTreeMap<String, Driver>,
+    pub(crate) policies: Vec<Policy>,
+    dead_band: Option<Share>,
+    pub(crate) charts: BTreeMap<String, checkout::Chart>,
+    pub(crate) seams: BTreeMap<ContainerPattern, checkout::Seam>,
+}
+
+impl Config {
+    /// How far a value may be from the advice, as a share of the advice, and still be left alone.
+    pub(crate) fn dead_band(&self) -> f64 {
+        self.dead_band.map_or(0.1, Share::get)
+    }
+
+    /// These settings, with `base` for whatever they leave open.
+    fn over(self, base: Self) -> Self {
+        Self {
+            version: self.version,
+            preset: self.preset,
+            profile: self.profile.or(base.profile),
+            history: self.history.over(base.history),
+            workloads: [self.workloads, base.workloads].concat(),
+            drivers: base.drivers.into_iter().chain(self.drivers).collect(),
+            policies: [self.policies, base.policies].concat(),
+            dead_band: self.dead_band.or(base.dead_band),
+            charts: checkout::merge_charts(self.charts, base.charts),
+            seams: checkout::merge_seams(self.seams, base.seams),
+        }
+    }
+}

@@ -1,0 +1,39 @@
+//! What ends a run early: a message, a way out and an exit code.
+
+use std::{fmt, process::ExitCode};
+
+pub(crate) type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug)]
+pub(crate) struct Error {
+    exit_code: u8,
+    message: String,
+    help: Option<String>,
+}
+
+impl Error {
+    /// Wrong usage or config: exit 2.
+    pub(crate) fn usage(message: impl fmt::Display) -> Self {
+        Self { exit_code: 2, message: message.to_string(), help: None }
+    }
+
+    /// Could not measure, or could not make or prove an edit: exit 3.
+    pub(crate) fn failed(message: impl fmt::Display) -> Self {
+        Self { exit_code: 3, message: message.to_string(), help: None }
+    }
+
+    pub(crate) fn help(self, help: impl fmt::Display) -> Self {
+        Self { help: Some(help.to_string()), ..self }
+    }
+
+    pub(crate) fn exit_code(&self) -> ExitCode {
+        ExitCode::from(self.exit_code)
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)?;
+        self.help.iter().try_for_each(|help| write!(f, "\nhelp: {help}"))
+    }
+}

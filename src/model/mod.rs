@@ -1,0 +1,20 @@
+//! The words that every stage shares.
+
+mod identity;
+mod pattern;
+mod window;
+
+pub(crate) use identity::{ContainerId, Kind, Role, WorkloadId};
+pub(crate) use pattern::{ContainerPattern, Glob};
+pub(crate) use window::{Window, parse_time, show_time};
+
+use crate::units::{Bytes, Millicores};
+
+/// A container's `resources`. `None` is a field that is not set.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Resources {
+    pub(crate) memory_request: Option<Bytes>,
+    pub(crate) memory_limit: Option<Bytes>,
+    pub(crate) cpu_request: Option<Millicores>,
+    pub(crate) cpu_limit: Option<Millicores>,
+}

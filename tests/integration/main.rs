@@ -1,0 +1,3 @@
+//! The built program against real servers and real checkouts.
+
+mod editing;
