@@ -94,6 +94,7 @@ pub(crate) struct MemoryAdvice {
     pub(crate) request_floor: Bytes,
     pub(crate) limit_floor: Bytes,
     pub(crate) request_steps: Vec<Step<Bytes>>,
+    /// With no limit, one step of value 0 that cites the policy.
     pub(crate) limit_steps: Vec<Step<Bytes>>,
 }
 

@@ -26,6 +26,11 @@ impl Error {
         Self { help: Some(help.to_string()), ..self }
     }
 
+    /// The message and the help.
+    pub(crate) fn into_parts(self) -> (String, Option<String>) {
+        (self.message, self.help)
+    }
+
     pub(crate) fn exit_code(&self) -> ExitCode {
         ExitCode::from(self.exit_code)
     }

@@ -2,16 +2,24 @@
 //! `docs/architecture.md` shows how the modules fit together.
 
 mod advice;
+mod atomic;
+mod backtest;
 mod checkout;
+mod checks;
 mod cli;
+mod collect;
 mod config;
 mod discover;
 mod error;
 mod finding;
+mod history;
 mod model;
 mod plan;
+mod prometheus;
 mod report;
 mod seam;
+mod sizing;
+mod statistics;
 mod units;
 mod verify;
 mod write;

@@ -1,8 +1,15 @@
 //! The command line: one file per command wires the stages together, prints and exits.
 
+mod advise;
+mod backtest;
+mod collect;
 mod console;
+mod doctor;
 mod editing;
+mod explain;
 mod settings;
+mod source;
+mod stored;
 
 use std::process::ExitCode;
 
@@ -17,13 +24,23 @@ struct Cli {
 
 #[derive(Debug, Subcommand)]
 enum Command {
+    Advise(advise::Args),
     #[command(flatten)]
     Editing(editing::Command),
+    Explain(explain::Args),
+    Backtest(backtest::Args),
+    Collect(collect::Args),
+    Doctor(doctor::Args),
 }
 
 pub(crate) fn run() -> ExitCode {
     let outcome = match Cli::parse().command {
+        Command::Advise(args) => args.run(),
         Command::Editing(command) => command.run(),
+        Command::Explain(args) => args.run(),
+        Command::Backtest(args) => args.run(),
+        Command::Collect(args) => args.run(),
+        Command::Doctor(args) => args.run(),
     };
     outcome.unwrap_or_else(|error| {
         console::note(&format!("error: {error}\n"));

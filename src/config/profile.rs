@@ -7,8 +7,8 @@ pub(crate) enum Profile {
     /// Request the peak
     #[default]
     Default,
-    /// Reserve more, and pass the request less often
+    /// Request the peak plus 20%
     Safe,
-    /// Reserve less
+    /// Leave rare spikes out of the request: p99 of hourly peaks plus 20%
     Lean,
 }

@@ -4,7 +4,6 @@ use super::deserialize_from_str;
 
 pub(crate) const HOUR_SECONDS: i64 = 3600;
 const DAY_SECONDS: i64 = 24 * HOUR_SECONDS;
-const LONGEST: i64 = 3650 * DAY_SECONDS;
 
 /// A positive length of time, written as Prometheus writes it: `14d`, `1h30m`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -17,6 +16,8 @@ pub(crate) struct Period {
 pub(crate) struct PeriodError(String);
 
 impl Period {
+    pub(crate) const LONGEST: Self = Self::of_seconds(3650 * DAY_SECONDS);
+
     pub(crate) const fn of_seconds(seconds: i64) -> Self {
         Self { seconds }
     }
@@ -66,7 +67,7 @@ impl FromStr for Period {
         text.trim()
             .split_inclusive(|c: char| !c.is_ascii_digit())
             .try_fold(0, add_term)
-            .filter(|seconds| (1..=LONGEST).contains(seconds))
+            .filter(|seconds| (1..=Self::LONGEST.seconds).contains(seconds))
             .map(Self::of_seconds)
             .ok_or_else(|| PeriodError(text.to_owned()))
     }

@@ -1,3 +1,5 @@
 //! The built program against real servers and real checkouts.
 
 mod editing;
+mod measuring;
+mod support;

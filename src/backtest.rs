@@ -1,0 +1,215 @@
+//! Sizes on the early part of a history and scores on the rest. It does no I/O.
+
+use std::{collections::BTreeMap, ops::Range};
+
+use crate::{
+    config::{Basis, Config, Profile},
+    error::{Error, Result},
+    history::{History, Track, Usage, roll_up},
+    model::{ContainerId, Window},
+    sizing::{self, Rules, start_of_request},
+    units::{Bytes, Period},
+};
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Schedule {
+    pub(crate) fit: Period,
+    pub(crate) refit: Option<Period>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Backtest {
+    pub(crate) window: Window,
+    pub(crate) schedule: Schedule,
+    pub(crate) scored: usize,
+    /// Containers with too few samples on either side, or skipped by a policy.
+    pub(crate) left_out: usize,
+    pub(crate) scores: Vec<Score>,
+}
+
+/// Shares are from 0 to 1, taken for each container and then averaged.
+#[derive(Debug)]
+pub(crate) struct Score {
+    pub(crate) rule: Rule,
+    /// How many containers this rule had numbers for.
+    pub(crate) containers: usize,
+    /// Those whose later peak passed the limit.
+    pub(crate) breached: Vec<ContainerId>,
+    pub(crate) time_above_request: Option<f64>,
+    pub(crate) unused_request: Option<f64>,
+    /// The median of the first limit over the peak it was sized from.
+    pub(crate) limit_over_peak: Option<f64>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Rule {
+    /// The user's policies, on this profile. The first in a backtest is the profile in use.
+    Policy(Profile),
+    Deployed,
+    /// Request and limit at peak × 1.15, and at least 100Mi, as KRR advises.
+    PeakPlus,
+    /// Request and limit at p90 of daily peaks × 1.15, much as the Vertical Pod Autoscaler advises.
+    DailyP90Plus,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Sizes {
+    request: Option<Bytes>,
+    limit: Option<Bytes>,
+}
+
+/// One container's record under one rule.
+#[derive(Default)]
+struct Tally {
+    sizes: Option<Sizes>,
+    breached: bool,
+    hours: f64,
+    hours_above: f64,
+    unused: f64,
+    limit_over_peak: Option<f64>,
+}
+
+pub(crate) fn run(history: &History, config: &Config, schedule: Schedule) -> Result<Backtest> {
+    let (hours, fit) = (history.window.hours(), schedule.fit.hours());
+    if fit >= hours {
+        return Err(Error::usage(format!(
+            "--fit {} leaves nothing of the {} window to score on",
+            schedule.fit,
+            history.window.length()
+        ))
+        .help("give a shorter --fit or a longer --window"));
+    }
+    let all = roll_up(history, &config.workloads);
+    let scored: Vec<_> = all.iter().filter(|usage| can_be_scored(usage, config, fit)).collect();
+    if scored.is_empty() {
+        return Err(Error::failed("no container has enough samples both to size from and to score on")
+            .help("it needs them in 24 hours and half of --fit, and in half as many hours again afterwards"));
+    }
+    let in_use = config.profile.unwrap_or_default();
+    let other_profiles = [Profile::Default, Profile::Safe, Profile::Lean]
+        .into_iter()
+        .filter(|&profile| profile != in_use);
+    let rules: Vec<_> = ([in_use].into_iter().chain(other_profiles).map(Rule::Policy))
+        .chain([Rule::Deployed, Rule::PeakPlus, Rule::DailyP90Plus])
+        .collect();
+
+    let mut tallies: Vec<Vec<Tally>> =
+        rules.iter().map(|_| scored.iter().map(|_| Tally::default()).collect()).collect();
+    let period = schedule.refit.map_or(hours, Period::hours);
+    for start in (fit..hours).step_by(period) {
+        let past = history.during(start - fit..start);
+        let past_usage = roll_up(&past, &config.workloads);
+        let peaks: BTreeMap<_, _> =
+            past_usage.iter().map(|usage| (&usage.id, usage.demand().max())).collect();
+        for (&rule, tallies) in rules.iter().zip(&mut tallies) {
+            let sizes = sizes_under(rule, &past, &past_usage, config);
+            for (usage, tally) in scored.iter().zip(tallies) {
+                // Where a renewal has nothing to go on, the numbers before it stay deployed.
+                tally.sizes = sizes.get(&usage.id).copied().or(tally.sizes);
+                tally.add(
+                    usage.demand(),
+                    start..hours.min(start + period),
+                    peaks.get(&usage.id).copied().flatten(),
+                );
+            }
+        }
+    }
+    let scores = rules
+        .into_iter()
+        .zip(tallies)
+        .map(|(rule, tallies)| score(rule, &scored, &tallies))
+        .collect();
+    Ok(Backtest {
+        window: history.window,
+        schedule,
+        scored: scored.len(),
+        left_out: all.len() - scored.len(),
+        scores,
+    })
+}
+
+fn can_be_scored(usage: &Usage<'_>, config: &Config, fit: usize) -> bool {
+    let before = usage.hourly.iter().filter(|&(hour, _)| hour < fit).count();
+    let after = usage.hours_with_samples() - before;
+    before >= crate::history::LEAST_HOURS.max(fit / 2)
+        && after >= (fit.min(usage.window.hours() - fit) / 2).max(1)
+        && !Rules::of(&usage.id, usage.role, config).skip.value
+}
+
+fn sizes_under(
+    rule: Rule,
+    past: &History,
+    usage: &[Usage<'_>],
+    config: &Config,
+) -> BTreeMap<ContainerId, Sizes> {
+    let each = |size: &dyn Fn(&Usage<'_>) -> Option<Sizes>| {
+        usage.iter().filter_map(|usage| Some((usage.id.clone(), size(usage)?))).collect()
+    };
+    let formula = |basis, floor: Bytes| {
+        each(&|usage| {
+            let both = Bytes(start_of_request(&usage.hourly, past.window.hours(), basis)?)
+                .times(1.15)
+                .max(floor);
+            Some(Sizes { request: Some(both), limit: Some(both) })
+        })
+    };
+    match rule {
+        Rule::Policy(profile) => {
+            let mut config = config.clone();
+            config.profile = Some(profile);
+            let containers = sizing::advise(past, &config).containers.into_iter();
+            containers
+                .filter_map(|advice| {
+                    advice.memory.map(|memory| {
+                        (advice.id, Sizes { request: Some(memory.request), limit: memory.limit })
+                    })
+                })
+                .collect()
+        }
+        Rule::Deployed => each(&|usage| {
+            let live = usage.live?.resources;
+            Some(Sizes { request: live.memory_request, limit: live.memory_limit })
+        }),
+        Rule::PeakPlus => formula(Basis::Peak, Bytes::mib(100)),
+        Rule::DailyP90Plus => formula(Basis::DailyPercentile(90.0), Bytes(0)),
+    }
+}
+
+impl Tally {
+    fn add(&mut self, later: &Track, hours: Range<usize>, fitted_peak: Option<u64>) {
+        let Some(Sizes { request, limit }) = self.sizes else { return };
+        let ratio = limit.zip(fitted_peak).map(|(limit, peak)| limit.0 as f64 / peak as f64);
+        self.limit_over_peak = self.limit_over_peak.or(ratio);
+        for bytes in hours.filter_map(|hour| later.get(hour)) {
+            self.breached |= limit.is_some_and(|limit| bytes > limit.0);
+            // With no request, any use is above it and none of it is unused.
+            let request = request.unwrap_or_default().0;
+            self.hours += 1.0;
+            self.hours_above += f64::from(bytes > request);
+            self.unused += request.saturating_sub(bytes) as f64 / request.max(1) as f64;
+        }
+    }
+}
+
+fn score(rule: Rule, scored: &[&Usage<'_>], tallies: &[Tally]) -> Score {
+    let counted: Vec<_> = tallies.iter().filter(|tally| tally.hours > 0.0).collect();
+    let mean = |total: fn(&Tally) -> f64| {
+        let sum: f64 = counted.iter().map(|tally| total(tally) / tally.hours).sum();
+        (!counted.is_empty()).then(|| sum / counted.len() as f64)
+    };
+    let mut ratios: Vec<_> = counted.iter().filter_map(|tally| tally.limit_over_peak).collect();
+    ratios.sort_by(f64::total_cmp);
+    Score {
+        rule,
+        containers: counted.len(),
+        breached: scored
+            .iter()
+            .zip(tallies)
+            .filter(|(_, tally)| tally.breached)
+            .map(|(usage, _)| usage.id.clone())
+            .collect(),
+        time_above_request: mean(|tally| tally.hours_above),
+        unused_request: mean(|tally| tally.unused),
+        limit_over_peak: ratios.get(ratios.len().saturating_sub(1) / 2).copied(),
+    }
+}

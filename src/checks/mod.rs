@@ -1,0 +1,48 @@
+//! Findings about the evidence, one file for each. They change no number.
+
+mod caveats;
+mod coarse_resolution;
+mod cpu_throttled;
+mod file_cache;
+mod gaps;
+mod hpa_spiral;
+mod likely_leak;
+mod node_pool_skew;
+mod not_running;
+mod too_little_data;
+mod unowned_pods;
+
+use crate::{
+    advice::ContainerAdvice,
+    finding::Finding,
+    history::{History, Usage},
+};
+
+type Check = fn(&Usage<'_>, &ContainerAdvice) -> Option<Finding>;
+
+const CHECKS: [Check; 10] = [
+    too_little_data::check,
+    gaps::check,
+    coarse_resolution::check,
+    file_cache::check,
+    likely_leak::check,
+    unowned_pods::check,
+    hpa_spiral::check,
+    cpu_throttled::check,
+    node_pool_skew::check,
+    not_running::check,
+];
+
+pub(crate) fn of_container(usage: &Usage<'_>, advice: &ContainerAdvice) -> Vec<Finding> {
+    CHECKS.iter().filter_map(|check| check(usage, advice)).collect()
+}
+
+pub(crate) fn of_run(history: &History) -> Vec<Finding> {
+    history
+        .context
+        .caveats
+        .iter()
+        .map(caveats::explain)
+        .chain(unowned_pods::of_run(history))
+        .collect()
+}

@@ -1,0 +1,43 @@
+//! `unobserved`, `pod-level-only`, `insufficient-data` and `short-history`.
+
+use crate::{
+    advice::{ContainerAdvice, Source, Status},
+    finding::{Finding, Severity},
+    history::{ENOUGH_HOURS, Usage},
+    model::Role,
+    units::Period,
+};
+
+pub(super) fn check(usage: &Usage<'_>, advice: &ContainerAdvice) -> Option<Finding> {
+    let hours = usage.hours_with_samples();
+    let (id, fact) = match advice.status {
+        Status::Unobserved if usage.role != Role::Init && usage.pods.iter().any(|pod| pod.pod.pod_level_only) => (
+            "pod-level-only",
+            "The runtime reports memory for its pod but no per-container series, as is typical of cri-dockerd.".to_owned(),
+        ),
+        Status::Unobserved if usage.role == Role::Init => ("unobserved", "No samples: an init container often ends between scrapes.".to_owned()),
+        Status::Unobserved => ("unobserved", "No samples in the window.".to_owned()),
+        Status::InsufficientData => ("insufficient-data", format!("Samples in only {hours} of the 24 hours that sizing needs.")),
+        Status::Sized => {
+            let message = format!("Only {} of history, so a weekly peak may be missing. Measure again after 7 days.", Period::of_hours(hours));
+            return (hours < ENOUGH_HOURS).then(|| Finding::warning("short-history", message));
+        }
+    };
+    let has_limit = usage.live.is_none_or(|live| live.resources.memory_limit.is_some());
+    let (severity, outcome) = match advice.memory.as_ref().map(|memory| memory.source) {
+        Some(Source::Fallback) if usage.role == Role::Init => {
+            (Severity::Info, "Its numbers are a policy's fallback, unmeasured.")
+        }
+        Some(Source::Fallback) => {
+            (Severity::Warning, "Its numbers are a policy's fallback, unmeasured.")
+        }
+        Some(_) => (Severity::Warning, "Its numbers rest on an OOM kill."),
+        None if has_limit && usage.role == Role::Init => (Severity::Info, "It is left as it is."),
+        None if has_limit => (Severity::Warning, "It is left as it is."),
+        None => (
+            Severity::Warning,
+            "With no limit it leaves its pod without memory.max: give it a fallback in a policy.",
+        ),
+    };
+    Some(Finding { id, severity, message: format!("{fact} {outcome}") })
+}

@@ -1,0 +1,68 @@
+use std::{path::PathBuf, process::ExitCode};
+
+use super::{
+    console,
+    settings::SettingsArgs,
+    source::{SourceArgs, drivers_named_by},
+};
+use crate::{
+    config::Driver,
+    error::{Error, Result},
+    history::snapshot,
+    model::show_time,
+    units::counted,
+};
+
+/// Save the history as one Parquet snapshot
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:
+  plimsoll collect --url http://prometheus:9090 --out history.parquet
+  plimsoll collect --url http://prometheus:9090 --update history.parquet --window 90d")]
+pub(super) struct Args {
+    /// The file to write
+    #[arg(long, value_name = "FILE", required_unless_present = "update")]
+    out: Option<PathBuf>,
+
+    /// Fetch only the hours that this snapshot lacks, and replace it unless --out is given; a missing one is made
+    #[arg(long, value_name = "FILE")]
+    update: Option<PathBuf>,
+
+    #[command(flatten)]
+    settings: SettingsArgs,
+
+    #[command(flatten)]
+    source: SourceArgs,
+}
+
+impl Args {
+    pub(super) fn run(self) -> Result<ExitCode> {
+        let out = self
+            .out
+            .as_ref()
+            .or(self.update.as_ref())
+            .ok_or_else(|| Error::usage("give --out or --update"))?;
+        let config = self.settings.load(None)?;
+        // The snapshot may be sized with another config, so it holds the built-in drivers too.
+        let mut drivers = drivers_named_by(&config);
+        for name in [Driver::PODS_PER_NODE, Driver::NODES] {
+            drivers.entry(name.to_owned()).or_default();
+        }
+        let history = self.source.metered(|meter| {
+            let history = match self.update.as_ref().filter(|path| path.exists()) {
+                Some(path) => self.source.updated_history(path, &config, drivers, meter)?,
+                None => self.source.history(&config, drivers, meter)?,
+            };
+            meter.time("save", || snapshot::write(&history, out))?;
+            Ok(history)
+        })?;
+        console::note(&format!(
+            "Saved {} to {}: memory{} for the {} up to {}.\n",
+            counted(history.pods.len(), "pod"),
+            out.display(),
+            if history.selection.cpu { " and CPU" } else { ", no CPU," },
+            history.window.length(),
+            show_time(history.window.end)
+        ));
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,65 @@
+use std::{path::PathBuf, process::ExitCode};
+
+use super::{console, settings::SettingsArgs, source::SourceArgs};
+use crate::{
+    advice::Advice,
+    error::{Error, Result},
+    model::ContainerPattern,
+    report,
+};
+
+/// Show every step from one container's samples to its numbers
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:
+  plimsoll explain net/agent/agent --url http://prometheus:9090
+  plimsoll explain 'net/agent/*' --snapshot history.parquet --repo ../infra")]
+pub(super) struct Args {
+    /// Which container; a * in any part explains several
+    #[arg(value_name = "NAMESPACE/WORKLOAD/CONTAINER")]
+    container: ContainerPattern,
+
+    /// Also show where in this checkout the numbers are written
+    #[arg(long, env = "PLIMSOLL_REPO", value_name = "DIR")]
+    repo: Option<PathBuf>,
+
+    #[command(flatten)]
+    settings: SettingsArgs,
+
+    #[command(flatten)]
+    source: SourceArgs,
+}
+
+impl Args {
+    pub(super) fn run(self) -> Result<ExitCode> {
+        let config = self.settings.load(self.repo.as_deref())?;
+        let advice = self.source.advise(&config)?;
+        let chosen =
+            advice.containers.iter().filter(|container| self.container.matches(&container.id));
+        let pages: Vec<_> = chosen
+            .map(|container| {
+                report::explain::render(container, advice.window, "give --repo to see where")
+            })
+            .collect();
+        if pages.is_empty() {
+            return Err(not_found(&self.container, &advice));
+        }
+        console::print(&pages.join("\n"))?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn not_found(wanted: &ContainerPattern, advice: &Advice) -> Error {
+    if let Some(skipped) = advice.skipped.iter().find(|skipped| wanted.matches(&skipped.id)) {
+        let reason =
+            skipped.reason.as_ref().map_or_else(String::new, |reason| format!(": {reason}"));
+        return Error::usage(format!("a policy skips {}{reason}", skipped.id))
+            .help("set `skip: false` for it in an earlier policy");
+    }
+    let typed = wanted.to_string();
+    let names = advice.containers.iter().map(|container| container.id.to_string());
+    let closest = names
+        .min_by_key(|name| strsim::levenshtein(name, &typed))
+        .map(|name| format!("the closest is {name}; "));
+    Error::failed(format!("the history has no container {typed}"))
+        .help(format!("{}other kinds need --kind", closest.unwrap_or_default()))
+}

@@ -1,0 +1,217 @@
+//! The flags that say where a history comes from, and the reading of it.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
+
+use chrono::{DateTime, Utc};
+
+use super::{console, stored};
+use crate::{
+    advice::Advice,
+    collect::{self, Job, Meter},
+    config::{Config, Driver, HistorySettings},
+    error::{Error, Result},
+    history::{History, Selection, snapshot},
+    model::{Kind, Window, parse_time},
+    prometheus::{Access, Pace, Store},
+    report, sizing,
+    units::Period,
+};
+
+const DEFAULT_WINDOW: Period = Period::of_hours(14 * 24);
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "History")]
+pub(super) struct SourceArgs {
+    /// A Prometheus API; several merge by maximum
+    #[arg(long, env = "PLIMSOLL_URL", hide_env_values = true, value_delimiter = ' ')]
+    url: Vec<String>,
+
+    /// Read a file from `plimsoll collect`, not a server
+    #[arg(long, env = "PLIMSOLL_SNAPSHOT", value_name = "FILE")]
+    snapshot: Option<PathBuf>,
+
+    /// How far back to look [default: 14d, or the snapshot's]
+    #[arg(long, env = "PLIMSOLL_WINDOW", value_name = "DURATION")]
+    window: Option<Period>,
+
+    /// Where the window ends: an RFC 3339 time or a date [default: now, or the snapshot's]
+    #[arg(long, env = "PLIMSOLL_END", value_name = "TIME", value_parser = parse_time)]
+    end: Option<DateTime<Utc>>,
+
+    /// Only this namespace (repeatable)
+    #[arg(long, short, env = "PLIMSOLL_NAMESPACE", value_delimiter = ',')]
+    namespace: Vec<String>,
+
+    /// Only this cluster (repeatable)
+    #[arg(long, env = "PLIMSOLL_CLUSTER", value_delimiter = ',')]
+    cluster: Vec<String>,
+
+    /// DaemonSet, Deployment, StatefulSet, Job, CronJob, an operator's kind, or all (repeatable) [default: DaemonSet]
+    #[arg(long, env = "PLIMSOLL_KIND", value_delimiter = ',')]
+    kind: Vec<Kind>,
+
+    /// Label matchers to add to every query, as in 'env="prod"'
+    #[arg(long, env = "PLIMSOLL_SELECTOR", value_name = "MATCHERS")]
+    selector: Option<String>,
+
+    /// The label that tells clusters apart [default: cluster]
+    #[arg(long, env = "PLIMSOLL_CLUSTER_LABEL", value_name = "LABEL")]
+    cluster_label: Option<String>,
+
+    /// The node label that names pools [default: the usual ones]
+    #[arg(long, env = "PLIMSOLL_POOL_LABEL", value_name = "LABEL")]
+    pool_label: Option<String>,
+
+    /// Size CPU requests too; this doubles the load on the store
+    #[arg(long, env = "PLIMSOLL_CPU", num_args = 0..=1, require_equals = true, default_missing_value = "true",
+          value_name = "BOOL", value_parser = clap::builder::BoolishValueParser::new())]
+    cpu: Option<bool>,
+
+    /// Print time, requests and bytes for each phase to stderr
+    #[arg(long, env = "PLIMSOLL_TIMINGS", value_parser = clap::builder::BoolishValueParser::new())]
+    timings: bool,
+
+    #[command(flatten)]
+    access: Access,
+
+    #[command(flatten)]
+    pace: Pace,
+}
+
+/// It would show credentials.
+impl std::fmt::Debug for SourceArgs {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("SourceArgs").finish_non_exhaustive()
+    }
+}
+
+impl SourceArgs {
+    pub(super) fn advise(&self, config: &Config) -> Result<Advice> {
+        self.metered(|meter| {
+            let history = self.history(config, drivers_named_by(config), meter)?;
+            Ok(meter.time("sizing", || sizing::advise(&history, config)))
+        })
+    }
+
+    /// Runs `work` with a progress bar, then prints its timings if they were asked for.
+    pub(super) fn metered<T>(&self, work: impl FnOnce(&Meter) -> Result<T>) -> Result<T> {
+        let meter = Meter::new();
+        let outcome = work(&meter);
+        let phases = meter.finish();
+        if self.timings {
+            console::note(&report::timings::render(&phases));
+        }
+        outcome
+    }
+
+    pub(super) fn history(
+        &self,
+        config: &Config,
+        drivers: Drivers,
+        meter: &Meter,
+    ) -> Result<History> {
+        if let Some(path) = self.snapshot()? {
+            let history = meter.time("snapshot", || snapshot::read(path))?;
+            return stored::narrow(history, path, self.settings(config), self.end);
+        }
+        let history = self.empty_history(config);
+        let hours = std::iter::once(0..history.window.hours()).collect();
+        self.collect(config, Job { history, hours, drivers }, meter)
+    }
+
+    /// The snapshot at `path`, brought up to date from the server.
+    pub(super) fn updated_history(
+        &self,
+        path: &Path,
+        config: &Config,
+        drivers: Drivers,
+        meter: &Meter,
+    ) -> Result<History> {
+        let history = meter.time("snapshot", || snapshot::read(path))?;
+        let (history, hours) = stored::extend(history, path, self.settings(config), self.end)?;
+        self.collect(config, Job { history, hours, drivers }, meter)
+    }
+
+    /// The window and selection that the flags and config ask a server for.
+    pub(super) fn empty_history(&self, config: &Config) -> History {
+        let settings = self.settings(config);
+        let window = Window::ending_at(
+            self.end.unwrap_or_else(Utc::now),
+            settings.window.unwrap_or(DEFAULT_WINDOW),
+        );
+        let defaults = Selection { kinds: vec![Kind::new("DaemonSet")], ..Selection::default() };
+        History::new(window, defaults.overridden_by(settings))
+    }
+
+    pub(super) fn stores(&self, config: &Config, meter: &Meter) -> Result<Vec<Store>> {
+        let urls = self.settings(config).urls;
+        if urls.is_empty() {
+            return Err(Error::usage("no metrics store was given")
+                .help("give --url with the address of Prometheus or VictoriaMetrics, or try `plimsoll demo`"));
+        }
+        urls.iter()
+            .map(|url| Store::new(url, &self.access, self.pace, meter.traffic.clone()))
+            .collect()
+    }
+
+    fn collect(&self, config: &Config, job: Job, meter: &Meter) -> Result<History> {
+        block_on(collect::collect(&self.stores(config, meter)?, job, meter))?
+    }
+
+    /// A flag outranks a variable; two of one rank are a contradiction.
+    fn snapshot(&self) -> Result<Option<&Path>> {
+        let Some(path) = self.snapshot.as_deref() else { return Ok(None) };
+        if self.url.is_empty() {
+            return Ok(Some(path));
+        }
+        let url_is_variable =
+            std::env::var("PLIMSOLL_URL").is_ok_and(|urls| urls == self.url.join(" "));
+        let snapshot_is_variable =
+            std::env::var_os("PLIMSOLL_SNAPSHOT").is_some_and(|variable| variable == path);
+        if url_is_variable == snapshot_is_variable {
+            return Err(Error::usage("both --url and --snapshot were given")
+                .help("keep one; `collect --update` adds to a snapshot"));
+        }
+        Ok(url_is_variable.then_some(path))
+    }
+
+    fn settings(&self, config: &Config) -> HistorySettings {
+        let given = |values: &[String]| {
+            values
+                .iter()
+                .map(|value| value.trim().to_owned())
+                .filter(|value| !value.is_empty())
+                .collect()
+        };
+        let flags = HistorySettings {
+            urls: given(&self.url),
+            window: self.window,
+            namespaces: given(&self.namespace),
+            clusters: given(&self.cluster),
+            kinds: self.kind.clone(),
+            selector: self.selector.clone(),
+            cluster_label: self.cluster_label.clone(),
+            pool_label: self.pool_label.clone(),
+            cpu: self.cpu,
+        };
+        flags.over(config.history.clone())
+    }
+}
+
+/// By name, with the definition of each that is not built in.
+pub(super) type Drivers = BTreeMap<String, Option<Driver>>;
+
+pub(super) fn drivers_named_by(config: &Config) -> Drivers {
+    let names = config.policies.iter().filter_map(|policy| Some(&policy.growth.as_ref()?.driver));
+    names.map(|name| (name.clone(), config.drivers.get(name).cloned())).collect()
+}
+
+pub(super) fn block_on<T>(work: impl Future<Output = T>) -> Result<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    Ok(runtime
+        .map_err(|error| Error::failed(format!("cannot start the network runtime: {error}")))?
+        .block_on(work))
+}

@@ -1,0 +1,96 @@
+//! Fits a snapshot to what the flags ask for, or says why it cannot answer them.
+
+use std::{ops::Range, path::Path};
+
+use chrono::{DateTime, SecondsFormat, TimeDelta, Utc};
+
+use crate::{
+    config::HistorySettings,
+    error::{Error, Result},
+    history::{Caveat, History, Selection},
+    model::Window,
+};
+
+/// The part of a snapshot that was asked for.
+pub(super) fn narrow(
+    history: History,
+    path: &Path,
+    settings: HistorySettings,
+    end: Option<DateTime<Utc>>,
+) -> Result<History> {
+    let stored = history.window;
+    let end = end.unwrap_or(stored.end);
+    let window =
+        settings.window.map_or(Window { end, ..stored }, |length| Window::ending_at(end, length));
+    if window.start < stored.start || window.end > stored.end || window.end <= window.start {
+        return Err(Error::usage(format!("{} holds only {}", path.display(), span(stored)))
+            .help("choose a --window and --end inside that, or leave them out"));
+    }
+    let selection = Selection { cpu: false, ..history.selection.clone() }.overridden_by(settings);
+    if let Some(flag) = history.selection.lacks(&selection) {
+        return Err(Error::usage(format!("{} was not collected with this {flag}", path.display()))
+            .help(format!("collect again with the same {flag}, or leave it out")));
+    }
+
+    let mut history = history.reframed(window).ok_or_else(|| off_the_hour(path, stored))?;
+    history.pods.retain(|id, _| selection.includes(&id.workload));
+    history.selection = selection;
+    if window.end < stored.end {
+        history.context.caveats.insert(Caveat::LiveValuesAreLater);
+    }
+    if !history.has_evidence() {
+        return Err(Error::failed(format!(
+            "{} holds no samples of such containers in that window",
+            path.display()
+        ))
+        .help("check --namespace, --cluster, --kind, --window and --end"));
+    }
+    Ok(history)
+}
+
+/// The snapshot moved on to a later window, and the hours of that window that it lacks.
+pub(super) fn extend(
+    mut history: History,
+    path: &Path,
+    settings: HistorySettings,
+    end: Option<DateTime<Utc>>,
+) -> Result<(History, Vec<Range<usize>>)> {
+    let stored = history.window;
+    let latest_whole_hour =
+        stored.end + TimeDelta::hours((Utc::now() - stored.end).num_hours().max(0));
+    let window = Window::ending_at(
+        end.unwrap_or(latest_whole_hour),
+        settings.window.unwrap_or(stored.length()),
+    );
+    if window.end < stored.end {
+        return Err(Error::usage(format!("{} already holds {}", path.display(), span(stored)))
+            .help("give a later --end, or none"));
+    }
+    let selection = history.selection.clone().overridden_by(settings);
+    if let Some(flag) = history.selection.lacks(&selection).or(selection.lacks(&history.selection))
+    {
+        return Err(Error::usage(format!("{} was collected with another {flag}", path.display()))
+            .help(format!("leave {flag} out, or start a new snapshot with --out")));
+    }
+
+    history.forget_live_state();
+    let (offset, history) = stored
+        .hours_until(window)
+        .zip(history.reframed(window))
+        .ok_or_else(|| off_the_hour(path, stored))?;
+    let hour = |stored_hour: usize| usize::try_from(stored_hour as i64 - offset).unwrap_or(0);
+    // The last stored hour is read again: samples arrive late, and a restart needs the count before it.
+    let lacking = [0..hour(0), hour(stored.hours() - 1)..window.hours()];
+    Ok((history, lacking.into_iter().filter(|hours| !hours.is_empty()).collect()))
+}
+
+fn off_the_hour(path: &Path, stored: Window) -> Error {
+    Error::usage(format!("{} holds hourly values, {}", path.display(), span(stored)))
+        .help("the window must start and end a whole number of hours from that end")
+}
+
+fn span(window: Window) -> String {
+    let [start, end] =
+        [window.start, window.end].map(|time| time.to_rfc3339_opts(SecondsFormat::Secs, true));
+    format!("from {start} to {end}")
+}

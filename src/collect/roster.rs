@@ -1,0 +1,135 @@
+//! The pods that are being measured, and which of them a series belongs to.
+
+use std::{
+    cell::Cell,
+    collections::{BTreeMap, BTreeSet},
+};
+
+use super::{
+    dialect::{Dialect, ReadLabels},
+    reader::Row,
+    scope::{Scope, name_pattern},
+};
+use crate::{
+    history::{History, Measure, PodId},
+    model::WorkloadId,
+    prometheus::Labels,
+};
+
+pub(super) struct Roster {
+    /// By namespace, then by name. A name can recur in other clusters.
+    pods: BTreeMap<String, BTreeMap<String, Vec<PodId>>>,
+    /// The workload behind each pattern of pod names, by namespace.
+    patterns: BTreeMap<String, BTreeMap<String, BTreeSet<WorkloadId>>>,
+    clusters: BTreeSet<Option<String>>,
+    cluster_label: String,
+    /// All the pods, as kube-state-metrics labels them.
+    pub(super) scope: Scope,
+    /// Whether a series was joined to its owner although only one of the two names a cluster.
+    pub(super) joined_without_cluster: Cell<bool>,
+}
+
+impl Roster {
+    pub(super) fn new(ids: Vec<PodId>, dialects: Vec<Dialect>, cluster_label: &str) -> Self {
+        let mut roster = Self {
+            pods: BTreeMap::new(),
+            patterns: BTreeMap::new(),
+            clusters: ids.iter().map(|id| id.workload.cluster.clone()).collect(),
+            cluster_label: cluster_label.to_owned(),
+            scope: Scope::workloads_of(&dialects, &ids),
+            joined_without_cluster: Cell::new(false),
+        };
+        for id in BTreeSet::from_iter(ids) {
+            let (namespace, pattern) =
+                (&id.workload.namespace, name_pattern(&id.name, &id.workload.name));
+            roster
+                .patterns
+                .entry(namespace.clone())
+                .or_default()
+                .entry(pattern)
+                .or_default()
+                .insert(id.workload.clone());
+            roster
+                .pods
+                .entry(namespace.clone())
+                .or_default()
+                .entry(id.name.clone())
+                .or_default()
+                .push(id);
+        }
+        roster
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.pods.is_empty()
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = &PodId> {
+        self.pods.values().flat_map(BTreeMap::values).flatten()
+    }
+
+    /// The pod that a series is about: twice if two workloads have used its name.
+    pub(super) fn find(&self, labels: &Labels) -> Vec<&PodId> {
+        let namesakes = || self.pods.get(labels.namespace()?)?.get(labels.pod()?);
+        let namesakes = namesakes().map_or(&[][..], Vec::as_slice);
+        let cluster = labels.value(&self.cluster_label);
+        match namesakes {
+            [only]
+                if (only.workload.cluster.is_none() || cluster.is_none())
+                    && !self.knows_cluster(cluster) =>
+            {
+                self.joined_without_cluster.set(true);
+                vec![only]
+            }
+            _ => namesakes.iter().filter(|id| id.workload.cluster.as_deref() == cluster).collect(),
+        }
+    }
+
+    fn knows_cluster(&self, cluster: Option<&str>) -> bool {
+        self.clusters.iter().any(|known| known.as_deref() == cluster)
+    }
+
+    /// Each pod and container that a series is about.
+    pub(super) fn find_container<'a>(
+        &'a self,
+        labels: &'a Labels,
+    ) -> impl Iterator<Item = (&'a PodId, &'a str)> {
+        self.find(labels).into_iter().filter_map(|pod| Some((pod, labels.container()?)))
+    }
+
+    /// For a pod that is not listed: its identity if it belonged to the workload it is named after.
+    pub(super) fn lookalike(&self, labels: &Labels) -> Option<PodId> {
+        let name = labels.pod()?;
+        let patterns = self.patterns.get(labels.namespace()?)?;
+        let stems = name.rmatch_indices('-').map(|(at, _)| &name[..at]).chain([name]);
+        let workload =
+            stems.filter_map(|stem| patterns.get(&name_pattern(name, stem))?.first()).next()?;
+        let cluster = labels.value(&self.cluster_label);
+        let cluster = if self.joined_without_cluster.get() {
+            workload.cluster.clone()
+        } else {
+            cluster.map(str::to_owned)
+        };
+        Some(PodId { workload: WorkloadId { cluster, ..workload.clone() }, name: name.to_owned() })
+    }
+
+    pub(super) fn record(
+        &self,
+        history: &mut History,
+        measure: Measure,
+        rows: impl IntoIterator<Item = Row>,
+    ) {
+        for row in rows {
+            for (pod, container) in self.find_container(&row.labels) {
+                history.container(pod, container).record(measure, row.track.clone());
+            }
+        }
+    }
+
+    pub(super) fn pods_with_several_owners(&self) -> impl Iterator<Item = String> {
+        let pairs = self.pods.values().flat_map(BTreeMap::values).flat_map(|ids| ids.windows(2));
+        pairs
+            .filter(|pair| pair[0].workload.cluster == pair[1].workload.cluster)
+            .map(|pair| format!("{}/{}", pair[0].workload.namespace, pair[0].name))
+    }
+}

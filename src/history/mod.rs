@@ -1,0 +1,244 @@
+//! Everything read from a server, as hourly values per pod and container.
+
+mod kills;
+mod quality;
+mod rollup;
+mod selection;
+pub(crate) mod snapshot;
+mod track;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+pub(crate) use quality::{
+    COARSE_INTERVAL, ENOUGH_HOURS, LEAST_HOURS, coarsest_interval, is_mostly_cache,
+};
+pub(crate) use rollup::{PodUsage, Usage, roll_up};
+pub(crate) use selection::Selection;
+use serde::{Deserialize, Serialize};
+pub(crate) use track::Track;
+
+use crate::{
+    model::{Kind, Resources, Role, Window, WorkloadId},
+    units::Period,
+};
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct History {
+    pub(crate) window: Window,
+    pub(crate) selection: Selection,
+    /// Under their live workload names: the config folds them later, so a snapshot suits any config.
+    pub(crate) pods: BTreeMap<PodId, Pod>,
+    pub(crate) context: Context,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct PodId {
+    pub(crate) workload: WorkloadId,
+    pub(crate) name: String,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Pod {
+    /// No owner claims it; it is only named like the workload's pods, and is never counted.
+    pub(crate) unowned: bool,
+    /// The runtime reports the pod's memory, but not that of its containers.
+    pub(crate) pod_level_only: bool,
+    pub(crate) node: Option<String>,
+    pub(crate) pool: Option<String>,
+    pub(crate) containers: BTreeMap<String, Container>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Container {
+    pub(crate) role: Role,
+    /// Set if the pod had this container at the window's end.
+    pub(crate) live: Option<Resources>,
+    tracks: Vec<(Measure, Track)>,
+}
+
+/// What a track of hourly values holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Measure {
+    /// The highest working set, in bytes.
+    WorkingSet,
+    /// Memory other than file cache, in bytes. Read only where the peak may be mostly cache.
+    Uncached,
+    /// 1 while the last exit was an OOM kill.
+    OomReason,
+    /// The restart counter at the hour's end and at its start, the kernel's count of OOM events
+    /// and the memory limit. Read only for pods that show signs of a kill.
+    Restarts,
+    RestartsAtStart,
+    OomEvents,
+    Limit,
+    /// The highest CPU rate, in millicores.
+    Cpu,
+    /// The share of scheduler periods that were throttled, in thousandths.
+    Throttled,
+}
+
+/// What belongs to no one pod.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Context {
+    /// Working-set samples per hour and series, by cluster (`""` where there is no such label).
+    pub(crate) resolution: BTreeMap<String, Track>,
+    pub(crate) drivers: BTreeMap<String, DriverHistory>,
+    pub(crate) autoscalers: BTreeSet<Autoscaler>,
+    pub(crate) caveats: BTreeSet<Caveat>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct DriverHistory {
+    pub(crate) query: String,
+    /// In thousandths, by cluster and then by node (`""` for the cluster as a whole).
+    pub(crate) tracks: BTreeMap<String, BTreeMap<String, Track>>,
+}
+
+/// A HorizontalPodAutoscaler that targets a share of a request.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Autoscaler {
+    pub(crate) cluster: Option<String>,
+    pub(crate) namespace: String,
+    pub(crate) name: String,
+    pub(crate) target_kind: Kind,
+    pub(crate) target_name: String,
+    /// `memory` or `cpu`.
+    pub(crate) resource: String,
+}
+
+/// Something about the measurement itself that a reader should know.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Caveat {
+    /// One of several stores, counted from 1, had no working set to give.
+    SilentStore {
+        position: usize,
+    },
+    GuessedOwners {
+        metric: String,
+    },
+    SeveralOwners {
+        pod: String,
+    },
+    OtherClusterLabel {
+        label: String,
+    },
+    OneSidedClusterLabel,
+    NoContainerState,
+    LiveValuesAreLater,
+}
+
+impl Container {
+    pub(crate) fn track(&self, measure: Measure) -> Option<&Track> {
+        self.tracks.iter().find(|(held, _)| *held == measure).map(|(_, track)| track)
+    }
+
+    /// Adds values. Where an hour already has one, as with a second scrape job or store, they merge.
+    pub(crate) fn record(&mut self, measure: Measure, track: Track) {
+        match self.tracks.binary_search_by_key(&measure, |(held, _)| *held) {
+            Ok(at) if measure == Measure::RestartsAtStart => {
+                self.tracks[at].1.merge(&track, u64::min)
+            }
+            Ok(at) => self.tracks[at].1.merge(&track, u64::max),
+            Err(_) if track.is_empty() => {}
+            Err(at) => {
+                self.tracks.reserve_exact(1);
+                self.tracks.insert(at, (measure, track));
+            }
+        }
+    }
+
+    fn is_empty(&self) -> bool {
+        self.live.is_none() && self.tracks.is_empty()
+    }
+}
+
+impl Context {
+    fn tracks_mut(&mut self) -> impl Iterator<Item = &mut Track> {
+        let clusters = self.drivers.values_mut().flat_map(|driver| driver.tracks.values_mut());
+        self.resolution.values_mut().chain(clusters.flat_map(BTreeMap::values_mut))
+    }
+}
+
+impl History {
+    pub(crate) fn new(window: Window, selection: Selection) -> Self {
+        Self { window, selection, pods: BTreeMap::new(), context: Context::default() }
+    }
+
+    /// The container, added if it is new.
+    pub(crate) fn container(&mut self, pod: &PodId, name: &str) -> &mut Container {
+        self.pods.entry(pod.clone()).or_default().containers.entry(name.to_owned()).or_default()
+    }
+
+    /// The containers of the pods that an owner claims.
+    pub(crate) fn containers(&self) -> impl Iterator<Item = (&PodId, &str, &Container)> {
+        self.pods.iter().filter(|(_, pod)| !pod.unowned).flat_map(|(id, pod)| {
+            pod.containers.iter().map(move |(name, container)| (id, name.as_str(), container))
+        })
+    }
+
+    /// Whether there is anything to size from: a sample or a kill.
+    pub(crate) fn has_evidence(&self) -> bool {
+        self.containers().any(|(_, _, container)| {
+            container.track(Measure::WorkingSet).or(container.track(Measure::OomReason)).is_some()
+        })
+    }
+
+    /// The same values seen through another window, or `None` if its hours do not line up.
+    pub(crate) fn reframed(mut self, window: Window) -> Option<Self> {
+        if window == self.window {
+            return Some(self);
+        }
+        let offset = self.window.hours_until(window)?;
+        let is_whole = |window: Window| window.length() == Period::of_hours(window.hours());
+        if window.start != self.window.start
+            && !(is_whole(window) && (offset > 0 || is_whole(self.window)))
+        {
+            return None;
+        }
+        self.shift(offset, window);
+        Some(self)
+    }
+
+    /// A copy with only these hours. Its live values are still those at this history's end.
+    pub(crate) fn during(&self, hours: std::ops::Range<usize>) -> Self {
+        let window = Window {
+            start: self.window.start_of_hour(hours.start),
+            end: self.window.end_of_hour(hours.end - 1),
+        };
+        let mut part = self.clone();
+        part.shift(hours.start as i64, window);
+        part
+    }
+
+    fn shift(&mut self, offset: i64, window: Window) {
+        for container in self.pods.values_mut().flat_map(|pod| pod.containers.values_mut()) {
+            container
+                .tracks
+                .iter_mut()
+                .for_each(|(_, track)| track.reframe(offset, window.hours()));
+            container.tracks.retain(|(_, track)| !track.is_empty());
+        }
+        self.context.tracks_mut().for_each(|track| track.reframe(offset, window.hours()));
+        self.window = window;
+        self.drop_what_is_empty();
+    }
+
+    /// Drops everything that describes the window's end, ahead of reading a later one.
+    pub(crate) fn forget_live_state(&mut self) {
+        for pod in self.pods.values_mut() {
+            pod.pod_level_only = false;
+            pod.containers.values_mut().for_each(|container| container.live = None);
+        }
+        self.context.autoscalers.clear();
+        self.context.caveats.clear();
+    }
+
+    pub(crate) fn drop_what_is_empty(&mut self) {
+        self.pods.retain(|_, pod| {
+            pod.containers.retain(|_, container| !container.is_empty());
+            !pod.containers.is_empty()
+        });
+    }
+}

@@ -1,0 +1,42 @@
+//! A history as one Parquet file. `docs/snapshots.md` describes the format.
+
+mod checksum;
+mod read;
+mod write;
+
+pub(crate) use read::read;
+use serde::{Deserialize, Serialize};
+pub(crate) use write::write;
+
+use super::{Context, Measure, Selection};
+use crate::model::Window;
+
+const VERSION: u32 = 1;
+/// Apart from the header, so that any release can tell a later format from a damaged one.
+const VERSION_KEY: &str = "plimsoll.version";
+const HEADER_KEY: &str = "plimsoll.header";
+
+/// Rows are written and read this many at a time, which bounds the memory beside the history.
+const BATCH_ROWS: usize = 8192;
+
+const MEASURE_COLUMNS: [(Measure, &str); 9] = [
+    (Measure::WorkingSet, "working_set"),
+    (Measure::Uncached, "uncached"),
+    (Measure::OomReason, "oom_reason"),
+    (Measure::Restarts, "restarts"),
+    (Measure::RestartsAtStart, "restarts_at_start"),
+    (Measure::OomEvents, "oom_events"),
+    (Measure::Limit, "limit"),
+    (Measure::Cpu, "cpu"),
+    (Measure::Throttled, "throttled"),
+];
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    window: Window,
+    #[serde(default)]
+    selection: Selection,
+    #[serde(default)]
+    context: Context,
+    checksum: Option<String>,
+}

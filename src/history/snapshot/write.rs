@@ -1,0 +1,116 @@
+use std::{error::Error as StdError, fs, io::BufWriter, path::Path};
+
+use polars::prelude::*;
+
+use super::{
+    BATCH_ROWS, HEADER_KEY, Header, MEASURE_COLUMNS, VERSION, VERSION_KEY, checksum::checksum,
+};
+use crate::{
+    error::{Error, Result},
+    history::{Container, History, Measure, Pod, PodId},
+    model::Resources,
+};
+
+struct Row<'a> {
+    id: &'a PodId,
+    pod: &'a Pod,
+    name: &'a str,
+    container: &'a Container,
+}
+
+impl Row<'_> {
+    fn first_hour(&self) -> usize {
+        self.container.tracks.iter().map(|(_, track)| track.span().start).min().unwrap_or(0)
+    }
+}
+
+/// Replaces `path` with the whole snapshot, or leaves it as it was.
+pub(crate) fn write(history: &History, path: &Path) -> Result<()> {
+    crate::atomic::replace(path, |file| encode(history, file)).map_err(|cause| {
+        Error::failed(format!("cannot write the snapshot {}: {cause}", path.display()))
+            .help("check that its folder exists, is writable and has room")
+    })
+}
+
+fn encode(history: &History, file: &mut fs::File) -> std::result::Result<(), Box<dyn StdError>> {
+    let header = Header {
+        window: history.window,
+        selection: history.selection.clone(),
+        context: history.context.clone(),
+        checksum: Some(checksum(history)),
+    };
+    let metadata = vec![
+        (VERSION_KEY.to_owned(), VERSION.to_string()),
+        (HEADER_KEY.to_owned(), serde_json::to_string(&header)?),
+    ];
+    let rows: Vec<_> = (history.pods.iter())
+        .flat_map(|(id, pod)| {
+            pod.containers.iter().map(move |(name, container)| Row { id, pod, name, container })
+        })
+        .collect();
+
+    let mut buffer = BufWriter::new(file);
+    let mut writer = ParquetWriter::new(&mut buffer)
+        .with_key_value_metadata(Some(KeyValueMetadata::from_static(metadata)))
+        .batched(frame(&[])?.schema())?;
+    for batch in rows.chunks(BATCH_ROWS) {
+        writer.write_batch(&frame(batch)?)?;
+    }
+    writer.finish()?;
+    drop(writer);
+    buffer.into_inner().map_err(|error| error.into_error())?;
+    Ok(())
+}
+
+fn frame<'a>(rows: &[Row<'a>]) -> PolarsResult<DataFrame> {
+    let text = |name: &str, get: fn(&Row<'a>) -> Option<&'a str>| {
+        Column::new(name.into(), rows.iter().map(get).collect::<Vec<_>>())
+    };
+    let flag = |name: &str, get: fn(&Row<'a>) -> bool| {
+        Column::new(name.into(), rows.iter().map(get).collect::<Vec<_>>())
+    };
+    let live = |name: &str, get: fn(Resources) -> Option<u64>| {
+        let values: Vec<_> = rows.iter().map(|row| row.container.live.and_then(get)).collect();
+        Column::new(name.into(), values)
+    };
+    let first_hours: Vec<_> = rows.iter().map(|row| row.first_hour() as u64).collect();
+    let mut columns = vec![
+        text("cluster", |row| row.id.workload.cluster.as_deref()),
+        text("namespace", |row| Some(&row.id.workload.namespace)),
+        text("kind", |row| Some(row.id.workload.kind.as_str())),
+        text("workload", |row| Some(&row.id.workload.name)),
+        text("pod", |row| Some(&row.id.name)),
+        text("container", |row| Some(row.name)),
+        text("role", |row| Some(row.container.role.as_str())),
+        text("node", |row| row.pod.node.as_deref()),
+        text("pool", |row| row.pod.pool.as_deref()),
+        flag("unowned", |row| row.pod.unowned),
+        flag("pod_level_only", |row| row.pod.pod_level_only),
+        flag("live", |row| row.container.live.is_some()),
+        live("memory_request", |live| Some(live.memory_request?.0)),
+        live("memory_limit", |live| Some(live.memory_limit?.0)),
+        live("cpu_request", |live| Some(live.cpu_request?.0)),
+        live("cpu_limit", |live| Some(live.cpu_limit?.0)),
+        Column::new("first_hour".into(), first_hours),
+    ];
+    columns.extend(MEASURE_COLUMNS.map(|(measure, name)| hourly_column(rows, measure, name)));
+    DataFrame::new(rows.len(), columns)
+}
+
+fn hourly_column(rows: &[Row<'_>], measure: Measure, name: &str) -> Column {
+    let mut lists = ListPrimitiveChunkedBuilder::<UInt64Type>::new(
+        name.into(),
+        rows.len(),
+        0,
+        DataType::UInt64,
+    );
+    for row in rows {
+        match row.container.track(measure) {
+            Some(track) => {
+                lists.append_iter((row.first_hour()..track.span().end).map(|hour| track.get(hour)))
+            }
+            None => lists.append_null(),
+        }
+    }
+    lists.finish().into_column()
+}

@@ -1,0 +1,196 @@
+//! A failure gets its class once, and the class decides between retry, split and stop.
+
+use std::{fmt, time::Duration};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Class {
+    Unreachable,
+    Tls,
+    Denied,
+    /// Something answered, but not the Prometheus API.
+    NotAnApi,
+    Redirected,
+    /// Overloaded or failing for now.
+    Busy,
+    /// The reply was cut short or made no sense.
+    Damaged,
+    Partial,
+    TooBig,
+    TooSlow,
+    TooLongASpan,
+    TooLongAQuery,
+    Rejected,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Failure {
+    pub(crate) class: Class,
+    pub(crate) status: Option<u16>,
+    pub(super) message: String,
+    pub(super) retry_after: Option<Duration>,
+}
+
+/// Stores disagree on status codes, and VictoriaMetrics says 422 for nearly everything.
+const PHRASES: [(Class, &[&str]); 5] = [
+    (Class::Busy, &["concurrent search requests", "too many outstanding requests"]),
+    (Class::TooLongAQuery, &["too long query", "exceeds -search.maxquerylen"]),
+    (
+        Class::TooLongASpan,
+        &[
+            "exceeded maximum resolution",
+            "too many points for the given step",
+            "samples per series",
+            "time range exceeds the limit",
+            "max-query-length",
+        ],
+    ),
+    (
+        Class::TooBig,
+        &[
+            "too many samples",
+            "cannot select more than",
+            "number of matching timeseries exceeds",
+            "not enough memory",
+            "err-mimir-max-",
+            "the query hit the max",
+            "the query hit the aggregated",
+            "exceeded series limit",
+            "exceeded chunks limit",
+            "exceeded samples limit",
+            "max_samples_processed",
+            "samples processed",
+            "resourceexhausted",
+        ],
+    ),
+    (
+        Class::TooSlow,
+        &["query timed out", "timeout exceeded", "deadline exceeded", "\"errortype\":\"timeout\""],
+    ),
+];
+
+impl Failure {
+    pub(crate) fn new(class: Class, message: impl Into<String>) -> Self {
+        Self { class, status: None, message: message.into(), retry_after: None }
+    }
+
+    /// Classes a reply that is not a success.
+    pub(super) fn of_reply(status: u16, body: &str) -> Self {
+        let lower = body.to_lowercase();
+        let by_phrase =
+            PHRASES.iter().find(|(_, phrases)| phrases.iter().any(|p| lower.contains(p)));
+        let class = match (status, by_phrase) {
+            (401 | 403 | 407, _) => Class::Denied,
+            (429, _) => Class::Busy,
+            (_, Some((class, _))) => *class,
+            (404 | 405 | 501, _) => Class::NotAnApi,
+            (400, _) if lower.contains("unsupported path") || lower.contains("unsupported url") => {
+                Class::NotAnApi
+            }
+            (400, _) if lower.contains("https server") || lower.contains("ssl certificate") => {
+                Class::Tls
+            }
+            (413, _) => Class::TooBig,
+            (414 | 431, _) => Class::TooLongAQuery,
+            (504, _) => Class::TooSlow,
+            (408 | 499 | 500.., _) => Class::Busy,
+            _ => Class::Rejected,
+        };
+        Self { status: Some(status), ..Self::new(class, format!("HTTP {status}: {}", gist(body))) }
+    }
+
+    pub(super) fn may_pass(&self) -> bool {
+        matches!(
+            self.class,
+            Class::Unreachable | Class::Busy | Class::Damaged | Class::Partial | Class::TooSlow
+        )
+    }
+
+    pub(crate) fn help(&self) -> &'static str {
+        match self.class {
+            Class::Unreachable => "check the host and port of --url, and any proxy variables",
+            Class::Tls => {
+                "check the URL's scheme; a private CA needs --ca-file, a client certificate \
+                 --cert-file and --key-file"
+            }
+            Class::Denied => {
+                "give credentials with --token-file, --user, --header, --tenant or --sigv4"
+            }
+            Class::NotAnApi => {
+                "give the base of a Prometheus API, with its prefix: /select/0/prometheus for a \
+                 VictoriaMetrics cluster, /prometheus for Mimir; `plimsoll doctor` looks for it"
+            }
+            Class::Redirected => {
+                "if that is a login page, give credentials; if it is the store, give it as --url"
+            }
+            Class::Busy => "try again later, or with --concurrency 1 or more --retries",
+            Class::Damaged => "check any proxy between here and the store",
+            Class::Partial => {
+                "a part of the store is down and may hold the peak; try again when it is back"
+            }
+            Class::TooBig | Class::TooLongASpan | Class::TooLongAQuery => {
+                "the query cannot be split further; raise the store's limit"
+            }
+            Class::TooSlow => {
+                "raise --timeout or the store's own limit, or try again when it is less busy"
+            }
+            Class::Rejected => {
+                "check --selector and any driver's query; `plimsoll doctor` checks the rest"
+            }
+        }
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // VictoriaMetrics quotes the query first and gives the cause last, so the middle goes.
+        const KEPT: usize = 240;
+        let text: Vec<_> =
+            self.message.chars().map(|c| if c.is_control() { ' ' } else { c }).collect();
+        if text.len() <= 2 * KEPT {
+            return f.write_str(&String::from_iter(text));
+        }
+        let (head, tail) = (&text[..KEPT], &text[text.len() - KEPT..]);
+        write!(f, "{} … {}", String::from_iter(head), String::from_iter(tail))
+    }
+}
+
+/// The part of an error body that is worth showing.
+fn gist(body: &str) -> String {
+    let json = serde_json::from_str::<serde_json::Value>(body).unwrap_or_default();
+    let error = &json["error"];
+    match error.as_str().or(error["message"].as_str()).or(json["message"].as_str()) {
+        Some(message) => message.to_owned(),
+        None if body.trim_start().starts_with('<') => "an HTML page".to_owned(),
+        None if body.trim().is_empty() => "an empty reply".to_owned(),
+        None => body.trim().to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_words_decide_where_the_status_cannot() {
+        for (status, body, class) in [
+            (422, "query processing would load too many samples into memory", Class::TooBig),
+            (422, "cannot select more than -search.maxSamplesPerQuery=1", Class::TooBig),
+            (422, "found duplicate series: many-to-many matching not allowed", Class::Rejected),
+            (422, "timeout exceeded during the query", Class::TooSlow),
+            (503, r#"{"status":"error","errorType":"timeout"}"#, Class::TooSlow),
+            (503, "cannot handle more than 2 concurrent search requests", Class::Busy),
+            (
+                400,
+                "the total query time range exceeds the limit (err-mimir-max-total-query-length)",
+                Class::TooLongASpan,
+            ),
+            (422, "(err-mimir-max-chunks-per-query)", Class::TooBig),
+            (413, "Request Entity Too Large", Class::TooBig),
+            (414, "<html>", Class::TooLongAQuery),
+            (401, "no org id", Class::Denied),
+            (400, "unsupported path requested: \"/x/api/v1/query\"", Class::NotAnApi),
+        ] {
+            assert_eq!(Failure::of_reply(status, body).class, class, "{body}");
+        }
+    }
+}

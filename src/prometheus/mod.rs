@@ -1,0 +1,15 @@
+//! The Prometheus HTTP API: addresses, credentials, retries, replies and the classes of failure.
+
+mod access;
+mod address;
+mod failure;
+mod reply;
+mod sigv4;
+mod store;
+mod transport;
+
+pub(crate) use access::Access;
+pub(crate) use failure::{Class, Failure};
+pub(crate) use reply::{Labels, Series};
+pub(crate) use store::Store;
+pub(crate) use transport::{Pace, Traffic};

@@ -1,0 +1,220 @@
+//! The API's JSON, parsed as it is decompressed. Whatever is not clearly a whole answer is refused.
+
+use std::{
+    collections::BTreeMap,
+    fmt,
+    io::{BufReader, Read},
+};
+
+use serde::{
+    Deserialize, Deserializer,
+    de::{self, DeserializeOwned, IgnoredAny},
+};
+
+use super::{Class, Failure};
+
+/// The most that one reply may hold once decompressed. A query that brings more is split.
+pub(super) const MAX_BYTES: u64 = 256 << 20;
+/// The most series in one reply. Each costs far more memory than its text.
+const MAX_SERIES: usize = 200_000;
+const TOO_MANY_SERIES: &str = "the reply is over the limit of 200,000 series";
+
+pub(crate) type Labels = BTreeMap<String, String>;
+
+#[derive(Debug)]
+pub(crate) struct Series {
+    pub(crate) labels: Labels,
+    /// Unix seconds and values.
+    pub(crate) points: Vec<(f64, f64)>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Envelope<T> {
+    status: String,
+    data: Option<T>,
+    error: Option<String>,
+    #[serde(default)]
+    is_partial: bool,
+    warnings: Option<Vec<String>>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct QueryData {
+    // Named so that the key is required although its value may be null.
+    #[serde(deserialize_with = "Option::deserialize")]
+    result: Option<Bounded<RawSeries>>,
+}
+
+#[derive(Deserialize)]
+struct RawSeries {
+    metric: Labels,
+    value: Option<(f64, Number)>,
+    values: Option<Vec<(f64, Number)>>,
+    histogram: Option<IgnoredAny>,
+    histograms: Option<IgnoredAny>,
+}
+
+impl QueryData {
+    pub(super) fn into_series(self) -> Result<Vec<Series>, Failure> {
+        let convert = |raw: RawSeries| {
+            let points = match (raw.values, raw.value) {
+                (Some(values), _) => values,
+                (None, Some(value)) => vec![value],
+                (None, None) if raw.histogram.or(raw.histograms).is_some() => Vec::new(),
+                (None, None) => return Err(Failure::new(Class::Damaged, "a series has no values")),
+            };
+            let points = points.into_iter().map(|(time, Number(value))| (time, value)).collect();
+            Ok(Series { labels: raw.metric, points })
+        };
+        self.result.into_iter().flat_map(|list| list.0).map(convert).collect()
+    }
+}
+
+/// A reply's body as it came over the wire.
+pub(super) struct Body {
+    pub(super) bytes: Vec<u8>,
+    pub(super) gzipped: bool,
+}
+
+impl Body {
+    fn reader(&self) -> Box<dyn Read + '_> {
+        let bytes = self.bytes.as_slice();
+        if self.gzipped {
+            Box::new(flate2::bufread::MultiGzDecoder::new(bytes))
+        } else {
+            Box::new(bytes)
+        }
+    }
+
+    /// The start of the body, for an error message.
+    pub(super) fn excerpt(&self) -> String {
+        let mut start = Vec::new();
+        // What was decoded before a fault is still worth showing.
+        let _ = self.reader().take(64 << 10).read_to_end(&mut start);
+        String::from_utf8_lossy(&start).into_owned()
+    }
+
+    /// Reads to the very end, so that gzip's checksum is verified too.
+    pub(super) fn parse<T: DeserializeOwned>(&self) -> Result<T, Failure> {
+        let mut limited = self.reader().take(MAX_BYTES);
+        let parsed = serde_json::from_reader(BufReader::with_capacity(64 << 10, &mut limited));
+        if limited.limit() == 0 {
+            return Err(too_large());
+        }
+        let envelope: Envelope<T> = parsed.map_err(|error| self.unreadable(&error))?;
+        if envelope.status != "success" {
+            return Err(Failure::of_reply(200, &envelope.error.unwrap_or(envelope.status)));
+        }
+        if envelope.is_partial {
+            return Err(Failure::new(Class::Partial, "the answer is marked as partial"));
+        }
+        let loses_data = |text: &&String| {
+            !text.starts_with("PromQL warning") && !text.starts_with("PromQL info")
+        };
+        if let Some(warning) = envelope.warnings.iter().flatten().find(loses_data) {
+            return Err(Failure::new(
+                Class::Partial,
+                format!("the answer may be partial: {warning}"),
+            ));
+        }
+        envelope.data.ok_or_else(|| Failure::new(Class::Damaged, "the reply has no data"))
+    }
+
+    fn unreadable(&self, error: &serde_json::Error) -> Failure {
+        if error.to_string().contains(TOO_MANY_SERIES) {
+            Failure::new(Class::TooBig, TOO_MANY_SERIES)
+        } else if self.excerpt().trim_start().starts_with('<') {
+            Failure::new(Class::NotAnApi, "the reply is an HTML page, not the Prometheus API")
+        } else {
+            Failure::new(
+                Class::Damaged,
+                format!("the reply is not the Prometheus API's JSON: {error}"),
+            )
+        }
+    }
+}
+
+pub(super) fn too_large() -> Failure {
+    Failure::new(Class::TooBig, format!("the reply is over the limit of {} MiB", MAX_BYTES >> 20))
+}
+
+/// A sample's value, which the API writes as a string.
+struct Number(f64);
+
+impl<'de> Deserialize<'de> for Number {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        input.deserialize_str(crate::units::FromStrVisitor(std::marker::PhantomData)).map(Self)
+    }
+}
+
+/// A list of at most [`MAX_SERIES`] items.
+pub(super) struct Bounded<T>(pub(super) Vec<T>);
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Bounded<T> {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        input.deserialize_seq(Self(Vec::new()))
+    }
+}
+
+impl<'de, T: Deserialize<'de>> de::Visitor<'de> for Bounded<T> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a list of series")
+    }
+
+    fn visit_seq<A: de::SeqAccess<'de>>(mut self, mut items: A) -> Result<Self, A::Error> {
+        while let Some(item) = items.next_element()? {
+            if self.0.len() == MAX_SERIES {
+                return Err(de::Error::custom(TOO_MANY_SERIES));
+            }
+            self.0.push(item);
+        }
+        Ok(self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(text: &str) -> Result<usize, Class> {
+        let data = Body { bytes: text.into(), gzipped: false }.parse();
+        data.and_then(QueryData::into_series).map(|all| all.len()).map_err(|failure| failure.class)
+    }
+
+    fn success_with(more: &str) -> Result<usize, Class> {
+        parse(&format!(
+            r#"{{"status":"success",{more}"data":{{"result":[{{"metric":{{}},"value":[1,"NaN"]}}]}}}}"#
+        ))
+    }
+
+    #[test]
+    fn remarks_on_the_expression_lose_nothing() {
+        assert_eq!(success_with(r#""infos":["x"],"warnings":["PromQL info: x"],"#), Ok(1));
+        assert_eq!(success_with(r#""warnings":["store 3 is down"],"#), Err(Class::Partial));
+        assert_eq!(success_with(r#""isPartial":true,"#), Err(Class::Partial));
+    }
+
+    #[test]
+    fn a_reply_that_lacks_a_part_is_never_an_empty_result() {
+        for text in [
+            "",
+            "{}",
+            r#"{"status":"success"}"#,
+            r#"{"status":"success","data":{}}"#,
+            r#"{"status":"success","data":{"result":[{"metric":{}}]}}"#,
+            r#"{"status":"success","data":{"result":[]}}trailing"#,
+        ] {
+            assert_eq!(parse(text), Err(Class::Damaged), "{text}");
+        }
+    }
+
+    #[test]
+    fn too_many_series_ask_for_a_split() {
+        let series = vec![r#"{"metric":{},"values":[]}"#; MAX_SERIES + 1].join(",");
+        let reply = format!(r#"{{"status":"success","data":{{"result":[{series}]}}}}"#);
+        assert_eq!(parse(&reply), Err(Class::TooBig));
+    }
+}

@@ -1,0 +1,118 @@
+//! Every step from one container's samples to its numbers.
+
+use std::fmt::Display;
+
+use super::text::{percent, printable, wrapped};
+use crate::{
+    advice::{ContainerAdvice, Step},
+    model::{Window, show_time},
+    units::{Bytes, counted},
+};
+
+const SPARKLINE_WIDTH: usize = 56;
+
+/// `destination` says where in a checkout the numbers go.
+pub(crate) fn render(advice: &ContainerAdvice, window: Window, destination: &str) -> String {
+    let workload = &advice.id.workload;
+    let cluster =
+        workload.cluster.as_ref().map_or_else(String::new, |name| format!(" in cluster {name}"));
+    let mut text = printable(&format!(
+        "{}: {} container of a {}{cluster}",
+        advice.id,
+        advice.role.as_str(),
+        workload.kind
+    )) + "\n\n";
+
+    let history = format!(
+        "samples in {} of the {} up to {}",
+        percent(advice.coverage),
+        window.length(),
+        show_time(window.end)
+    );
+    text += &field("History", &history);
+    if let Some(peak) = &advice.peak {
+        text += &format!("{:10}{}\n", "", sparkline(&advice.hourly_peaks, peak.bytes));
+        let node = peak.node.as_ref().map_or_else(String::new, |node| format!(" on node {node}"));
+        let (bytes, when) = (peak.bytes, show_time(peak.hour_ending));
+        text += &field(
+            "Peak",
+            &format!(
+                "{} ({} bytes) in the hour to {when}, in pod {}{node}",
+                bytes.readable(),
+                bytes.0,
+                peak.pod
+            ),
+        );
+    }
+    if !advice.pools.is_empty() {
+        let pools =
+            advice.pools.iter().map(|pool| format!("{} in {}", pool.peak.readable(), pool.name));
+        text += &field("Pools", &Vec::from_iter(pools).join(", "));
+    }
+    text += &field(
+        "Live",
+        &advice.live.map_or("no pod has it now".into(), |live| {
+            let (request, limit) =
+                (or_none(live.resources.memory_request), or_none(live.resources.memory_limit));
+            format!("request {request}, limit {limit}, in {}", counted(live.pods, "pod"))
+        }),
+    );
+
+    match &advice.memory {
+        Some(memory) => {
+            text += &section("Request", memory.request, &memory.request_steps, |bytes| {
+                bytes.readable().to_string()
+            });
+            text += &section("Limit", or_none(memory.limit), &memory.limit_steps, |bytes| {
+                or_none(memory.limit.and(Some(bytes.readable())))
+            });
+        }
+        None => text += &format!("\n{}", field("Advice", "none; the findings say why")),
+    }
+    if let Some(cpu) = &advice.cpu {
+        text += &section("CPU", cpu.request, &cpu.steps, |millicores| millicores.to_string());
+    }
+    text += &format!("\n{}", field("Written", destination));
+    for finding in &advice.findings {
+        text += &field(
+            "Finding",
+            &format!("{} ({}): {}", finding.id, finding.severity, finding.message),
+        );
+    }
+    text
+}
+
+fn field(name: &str, value: &str) -> String {
+    wrapped(&format!("{name:<10}"), value)
+}
+
+fn or_none(value: Option<impl Display>) -> String {
+    value.map_or("none".into(), |value| value.to_string())
+}
+
+fn section<T: Copy>(
+    name: &str,
+    result: impl Display,
+    steps: &[Step<T>],
+    show: impl Fn(T) -> String,
+) -> String {
+    let lines = steps.iter().map(|step| {
+        let cited = step.policy.as_ref().map_or_else(String::new, |policy| {
+            let reason =
+                policy.reason.as_ref().map_or_else(String::new, |reason| format!(": {reason}"));
+            wrapped(&" ".repeat(20), &format!("policy {}{reason}", policy.pattern))
+        });
+        wrapped(&format!("{:>18}  ", show(step.value)), &step.why) + &cited
+    });
+    format!("\n{}{}", field(name, &result.to_string()), String::from_iter(lines))
+}
+
+/// From zero to the peak. Each mark is the highest of its hours, so no spike is lost; `·` is a gap.
+fn sparkline(hourly: &[Option<Bytes>], peak: Bytes) -> String {
+    const MARKS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+    let mark = |hours: &[Option<Bytes>]| {
+        let level = |bytes: &Bytes| (bytes.0 as f64 / peak.0 as f64 * 7.0) as usize;
+        hours.iter().flatten().max().map_or('·', |bytes| MARKS[level(bytes).min(7)])
+    };
+    hourly.chunks(hourly.len().div_ceil(SPARKLINE_WIDTH).max(1)).map(mark).collect()
+}

@@ -1,0 +1,224 @@
+//! Advice as JSON. These types are the contract, kept apart so that a refactor cannot change it.
+
+use chrono::{DateTime, Utc};
+use serde::Serialize;
+
+use crate::{
+    advice::{self, Advice, ContainerAdvice},
+    finding,
+    model::ContainerId,
+};
+
+const SCHEMA_VERSION: u32 = 1;
+
+#[derive(Serialize)]
+struct Report<'a> {
+    schema_version: u32,
+    window: Window,
+    containers: Vec<Container<'a>>,
+    skipped: Vec<Skipped<'a>>,
+    findings: Vec<Finding<'a>>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Window {
+    start: DateTime<Utc>,
+    end: DateTime<Utc>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Identity<'a> {
+    cluster: Option<&'a str>,
+    namespace: &'a str,
+    kind: &'a str,
+    workload: &'a str,
+    container: &'a str,
+}
+
+#[derive(Serialize)]
+struct Container<'a> {
+    #[serde(flatten)]
+    identity: Identity<'a>,
+    role: &'static str,
+    status: &'static str,
+    coverage: f64,
+    memory: Memory<'a>,
+    cpu: Option<Cpu<'a>>,
+    live: Option<Live>,
+    kills: Vec<Kill>,
+    pools: Vec<Pool<'a>>,
+    findings: Vec<Finding<'a>>,
+}
+
+#[derive(Serialize)]
+struct Memory<'a> {
+    peak_bytes: Option<u64>,
+    request_bytes: Option<u64>,
+    limit_bytes: Option<u64>,
+    source: &'static str,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    unlimited: bool,
+    peak_hour_ending: Option<DateTime<Utc>>,
+    peak_pod: Option<&'a str>,
+    peak_node: Option<&'a str>,
+    request_steps: Vec<Step<'a>>,
+    limit_steps: Vec<Step<'a>>,
+}
+
+#[derive(Serialize)]
+struct Cpu<'a> {
+    peak_millicores: u64,
+    request_millicores: u64,
+    request_steps: Vec<Step<'a>>,
+}
+
+#[derive(Serialize)]
+struct Step<'a> {
+    /// Bytes or millicores. Null for the step that removes the limit.
+    value: Option<u64>,
+    why: &'a str,
+    policy: Option<&'a str>,
+    reason: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+struct Live {
+    pods: usize,
+    request_bytes: Option<u64>,
+    limit_bytes: Option<u64>,
+    cpu_request_millicores: Option<u64>,
+    cpu_limit_millicores: Option<u64>,
+}
+
+#[derive(Serialize)]
+struct Kill {
+    hour_ending: DateTime<Utc>,
+    count: u64,
+    limit_bytes: Option<u64>,
+}
+
+#[derive(Serialize)]
+struct Pool<'a> {
+    name: &'a str,
+    nodes: usize,
+    peak_bytes: u64,
+}
+
+#[derive(Serialize)]
+struct Skipped<'a> {
+    #[serde(flatten)]
+    identity: Identity<'a>,
+    reason: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+struct Finding<'a> {
+    id: &'static str,
+    severity: String,
+    message: &'a str,
+}
+
+pub(crate) fn render(advice: &Advice) -> String {
+    let skipped = advice.skipped.iter().map(|skipped| Skipped {
+        identity: (&skipped.id).into(),
+        reason: skipped.reason.as_deref(),
+    });
+    pretty(&Report {
+        schema_version: SCHEMA_VERSION,
+        window: advice.window.into(),
+        containers: advice.containers.iter().map(|one| container(one, advice.window)).collect(),
+        skipped: skipped.collect(),
+        findings: advice.findings.iter().map(Finding::from).collect(),
+    })
+}
+
+pub(super) fn pretty(report: &impl Serialize) -> String {
+    serde_json::to_string_pretty(report).expect("a report has only string keys") + "\n"
+}
+
+fn container(advice: &ContainerAdvice, window: crate::model::Window) -> Container<'_> {
+    let kill = |kill: &advice::Kill| Kill {
+        hour_ending: window.end_of_hour(kill.hour),
+        count: kill.count,
+        limit_bytes: kill.limit.map(|limit| limit.0),
+    };
+    Container {
+        identity: (&advice.id).into(),
+        role: advice.role.as_str(),
+        status: advice.status.as_str(),
+        coverage: advice.coverage,
+        memory: memory(advice),
+        cpu: advice.cpu.as_ref().map(|cpu| Cpu {
+            peak_millicores: cpu.peak.0,
+            request_millicores: cpu.request.0,
+            request_steps: steps(&cpu.steps, |value| Some(value.0)),
+        }),
+        live: advice.live.map(|advice::Live { resources, pods }| Live {
+            pods,
+            request_bytes: resources.memory_request.map(|value| value.0),
+            limit_bytes: resources.memory_limit.map(|value| value.0),
+            cpu_request_millicores: resources.cpu_request.map(|value| value.0),
+            cpu_limit_millicores: resources.cpu_limit.map(|value| value.0),
+        }),
+        kills: advice.kills.iter().map(kill).collect(),
+        pools: advice
+            .pools
+            .iter()
+            .map(|pool| Pool { name: &pool.name, nodes: pool.nodes, peak_bytes: pool.peak.0 })
+            .collect(),
+        findings: advice.findings.iter().map(Finding::from).collect(),
+    }
+}
+
+fn memory(advice: &ContainerAdvice) -> Memory<'_> {
+    let (peak, memory) = (advice.peak.as_ref(), advice.memory.as_ref());
+    Memory {
+        peak_bytes: peak.map(|peak| peak.bytes.0),
+        request_bytes: memory.map(|memory| memory.request.0),
+        limit_bytes: memory.and_then(|memory| Some(memory.limit?.0)),
+        source: memory.map_or("none", |memory| memory.source.as_str()),
+        unlimited: memory.is_some_and(|memory| memory.limit.is_none()),
+        peak_hour_ending: peak.map(|peak| peak.hour_ending),
+        peak_pod: peak.map(|peak| peak.pod.as_str()),
+        peak_node: peak.and_then(|peak| peak.node.as_deref()),
+        request_steps: memory
+            .map_or_else(Vec::new, |memory| steps(&memory.request_steps, |value| Some(value.0))),
+        limit_steps: memory.map_or_else(Vec::new, |memory| {
+            steps(&memory.limit_steps, |value| memory.limit.and(Some(value.0)))
+        }),
+    }
+}
+
+fn steps<T>(steps: &[advice::Step<T>], number: impl Fn(&T) -> Option<u64>) -> Vec<Step<'_>> {
+    let converted = steps.iter().map(|step| Step {
+        value: number(&step.value),
+        why: &step.why,
+        policy: step.policy.as_ref().map(|policy| policy.pattern.as_str()),
+        reason: step.policy.as_ref().and_then(|policy| policy.reason.as_deref()),
+    });
+    converted.collect()
+}
+
+impl From<crate::model::Window> for Window {
+    fn from(window: crate::model::Window) -> Self {
+        Self { start: window.start, end: window.end }
+    }
+}
+
+impl<'a> From<&'a ContainerId> for Identity<'a> {
+    fn from(id: &'a ContainerId) -> Self {
+        Self {
+            cluster: id.workload.cluster.as_deref(),
+            namespace: &id.workload.namespace,
+            kind: id.workload.kind.as_str(),
+            workload: &id.workload.name,
+            container: &id.name,
+        }
+    }
+}
+
+impl<'a> From<&'a finding::Finding> for Finding<'a> {
+    fn from(finding: &'a finding::Finding) -> Self {
+        Self { id: finding.id, severity: finding.severity.to_string(), message: &finding.message }
+    }
+}

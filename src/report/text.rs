@@ -1,0 +1,55 @@
+//! Plain-text layout that the terminal reports share.
+
+use comfy_table::{CellAlignment, Table, presets};
+
+pub(crate) const WIDTH: usize = 80;
+
+/// Text from a label or a file, with nothing in it that a terminal would obey.
+pub(crate) fn printable(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
+
+/// Borderless columns, two spaces apart. `alignments` has `<` or `>` for each.
+pub(crate) fn columns(
+    alignments: &str,
+    rows: impl IntoIterator<Item = Vec<String>>,
+) -> Vec<String> {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING);
+    table.add_rows(
+        rows.into_iter().map(|row| Vec::from_iter(row.iter().map(|cell| printable(cell)))),
+    );
+    for (column, alignment) in table.column_iter_mut().zip(alignments.chars()) {
+        column.set_padding((0, 2));
+        column.set_cell_alignment(if alignment == '>' {
+            CellAlignment::Right
+        } else {
+            CellAlignment::Left
+        });
+    }
+    table.lines().map(|line| line.trim_end().to_owned()).collect()
+}
+
+/// Lines of at most [`WIDTH`], the first after `lead` and the others indented as far.
+pub(crate) fn wrapped(lead: &str, text: &str) -> String {
+    let indent = lead.chars().count();
+    let (mut lines, mut used) = (lead.to_owned(), indent);
+    for word in printable(text).split_whitespace() {
+        let length = word.chars().count();
+        if used > indent && used + 1 + length > WIDTH {
+            lines += &format!("\n{:indent$}", "");
+            used = indent;
+        } else if used > indent {
+            lines.push(' ');
+            used += 1;
+        }
+        lines += word;
+        used += length;
+    }
+    lines + "\n"
+}
+
+/// Rounded down, so that 100% means all.
+pub(crate) fn percent(share: f64) -> String {
+    format!("{}%", (share * 100.0).floor())
+}

@@ -1,0 +1,89 @@
+//! What OOM kills say about the need: samples never show the moment of one.
+
+use super::memory::SMALLEST_LIMIT;
+use crate::{
+    advice::Kill,
+    finding::Finding,
+    history::Usage,
+    model::show_time,
+    units::{Bytes, counted},
+};
+
+/// This many kills within a day are a loop.
+const LOOP_KILLS: u64 = 5;
+
+/// Many kills at one limit are one piece of evidence, so only limits are kept.
+#[derive(Debug, Default, Clone, Copy)]
+pub(super) struct Evidence {
+    /// The highest limit that proved too tight.
+    pub(super) too_tight: Option<Bytes>,
+    /// The highest limit that stopped a runaway. Rising above it would let advice feed on itself.
+    pub(super) backstop: Option<Bytes>,
+}
+
+/// `usual_peak` is the median daily peak, if there is enough history to know it.
+pub(super) fn weigh(usage: &Usage<'_>, usual_peak: Option<Bytes>, multiplier: f64) -> Evidence {
+    let is_backstop = |limit: &Bytes| {
+        usual_peak.is_some_and(|usual| *limit >= usual.times(multiplier).max(SMALLEST_LIMIT))
+    };
+    let limits = || usage.kills.iter().filter_map(|kill| kill.limit);
+    Evidence {
+        too_tight: limits().filter(|limit| !is_backstop(limit)).max(),
+        backstop: limits().filter(is_backstop).max(),
+    }
+}
+
+pub(super) fn findings(
+    usage: &Usage<'_>,
+    evidence: Evidence,
+    usual_peak: Option<Bytes>,
+) -> Vec<Finding> {
+    let Some(last) = usage.kills.last() else { return Vec::new() };
+    let total = usage.kills.iter().fold(0u64, |total, kill| total.saturating_add(kill.count));
+    let killed = format!(
+        "OOM-killed {}, last in the hour to {}",
+        counted(total as usize, "time"),
+        show_time(usage.window.end_of_hour(last.hour))
+    );
+    let mut findings = vec![match (evidence.backstop.zip(usual_peak), evidence.too_tight) {
+        (Some((limit, usual)), _) => Finding::error(
+            "backstop-fired",
+            format!(
+                "{killed}, at a limit of {limit} against a usual daily peak of {}. That looks like a \
+                 runaway, so the limit is not raised. If the need is real, set min_limit in a policy.",
+                usual.readable()
+            ),
+        ),
+        (None, Some(limit)) => Finding::warning(
+            "oom-killed",
+            format!("{killed}, at a limit of {limit}. Sizing starts from at least that."),
+        ),
+        (None, None) => Finding::warning(
+            "oom-killed",
+            format!(
+                "{killed}, with no known limit: the node may have run short. The true peak is likely above the samples."
+            ),
+        ),
+    }];
+    let in_a_day = most_in_a_day(&usage.kills);
+    if in_a_day >= LOOP_KILLS {
+        let message = format!(
+            "Killed {in_a_day} times within a day, so its real need is unknown. Measure again once it stays up."
+        );
+        findings.push(Finding::error("oom-loop", message));
+    }
+    findings
+}
+
+fn most_in_a_day(kills: &[Kill]) -> u64 {
+    let mut hourly: Vec<(usize, u64)> = Vec::new();
+    for same_hour in kills.chunk_by(|a, b| a.hour == b.hour) {
+        // One kill on each of many nodes is no loop, so an hour counts its worst pod.
+        hourly.extend(same_hour.iter().map(|kill| (kill.hour, kill.count)).max());
+    }
+    let day_from = |index: usize| {
+        let within = hourly[index..].iter().take_while(|(hour, _)| *hour < hourly[index].0 + 24);
+        within.fold(0u64, |sum, (_, count)| sum.saturating_add(*count))
+    };
+    (0..hourly.len()).map(day_from).max().unwrap_or(0)
+}

@@ -1,0 +1,22 @@
+//! From a server to advice. A test named after a shape of data runs on both real stores.
+
+mod main_job;
+
+use crate::support::{
+    cluster::{Cluster, Container, Pod},
+    program::{Report, advise},
+    server::BOTH,
+};
+
+/// A pod of the DaemonSet `edge/relay`.
+fn relay(container: Container) -> Pod {
+    Pod::new("edge/relay", "b7x2k").with(container)
+}
+
+/// The advice for a cluster, which both stores must give alike.
+#[track_caller]
+fn on_both(cluster: &Cluster, flags: &[&str]) -> Report {
+    let [first, second] = BOTH.map(|store| advise(&store.holding(cluster).url, flags).report());
+    assert_eq!(first, second, "Prometheus and VictoriaMetrics disagree");
+    first
+}

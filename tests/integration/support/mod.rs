@@ -1,0 +1,8 @@
+//! Synthetic clusters, real servers to hold them, and the program itself.
+
+pub(crate) mod cluster;
+pub(crate) mod program;
+pub(crate) mod proxy;
+pub(crate) mod server;
+
+pub(crate) const MIB: u64 = 1 << 20;

@@ -1,0 +1,143 @@
+//! Runs the built program and reads what it printed.
+
+use std::{
+    ffi::OsStr,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use serde_json::Value;
+
+use super::{
+    MIB,
+    cluster::{Cluster, END},
+    server::Store,
+};
+
+#[derive(Debug)]
+pub(crate) struct Run {
+    pub(crate) code: i32,
+    pub(crate) stdout: String,
+    pub(crate) stderr: String,
+}
+
+/// The program with nothing of this machine's environment but its `PATH`.
+pub(crate) fn command() -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_plimsoll"));
+    command.env_clear().env("PATH", std::env::var_os("PATH").unwrap());
+    command
+}
+
+pub(crate) fn plimsoll<S: AsRef<OsStr>>(args: impl IntoIterator<Item = S>) -> Run {
+    Run::of(command().args(args))
+}
+
+/// `plimsoll COMMAND --url URL --end END MORE…`
+pub(crate) fn ask(command: &str, url: &str, more: &[&str]) -> Run {
+    plimsoll([&[command, "--url", url, "--end", END], more].concat())
+}
+
+/// `advise --format json`
+pub(crate) fn advise(url: &str, more: &[&str]) -> Run {
+    ask("advise", url, &[&["--format", "json"], more].concat())
+}
+
+/// Collects the cluster through a real VictoriaMetrics into `folder`.
+pub(crate) fn snapshot(cluster: &Cluster, folder: &Path, more: &[&str]) -> PathBuf {
+    let (server, path) = (Store::VictoriaMetrics.holding(cluster), folder.join("history.parquet"));
+    ask("collect", &server.url, &[&["--out", path.to_str().unwrap()], more].concat()).success();
+    path
+}
+
+impl Run {
+    pub(crate) fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Self { code: output.status.code().unwrap(), stdout, stderr }
+    }
+
+    /// What it printed, having exited 0.
+    #[track_caller]
+    pub(crate) fn success(self) -> String {
+        assert_eq!(self.code, 0, "{}{}", self.stdout, self.stderr);
+        self.stdout
+    }
+
+    #[track_caller]
+    pub(crate) fn report(self) -> Report {
+        Report(serde_json::from_str(&self.success()).unwrap())
+    }
+
+    /// Asserts that it printed no result, and an error with these words.
+    #[track_caller]
+    pub(crate) fn fails(&self, code: i32, words: &str) {
+        assert_eq!((self.code, self.stdout.as_str()), (code, ""), "{}", self.stderr);
+        assert!(self.stderr.contains(words), "no `{words}` in: {}", self.stderr);
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct Report(pub(crate) Value);
+
+impl Report {
+    /// Each container as `namespace/workload/container`.
+    pub(crate) fn names(&self) -> Vec<String> {
+        let name = |container: &Value| {
+            ["namespace", "workload", "container"]
+                .map(|key| container[key].as_str().unwrap())
+                .join("/")
+        };
+        self.0["containers"].as_array().unwrap().iter().map(name).collect()
+    }
+
+    /// The one container whose name ends like this.
+    #[track_caller]
+    pub(crate) fn container(&self, ending: &str) -> &Value {
+        let names = self.names();
+        let found: Vec<_> =
+            (0..names.len()).filter(|&index| names[index].ends_with(ending)).collect();
+        assert_eq!(found.len(), 1, "{ending} among {names:?}");
+        &self.0["containers"][found[0]]
+    }
+
+    /// Its peak, request and limit in MiB.
+    #[track_caller]
+    pub(crate) fn numbers(&self, ending: &str) -> [Option<u64>; 3] {
+        ["peak_bytes", "request_bytes", "limit_bytes"].map(|key| {
+            let bytes = self.container(ending)["memory"][key].as_u64()?;
+            assert_eq!(bytes % MIB, 0, "{key} is {bytes}");
+            Some(bytes / MIB)
+        })
+    }
+
+    #[track_caller]
+    pub(crate) fn peak(&self, ending: &str) -> Option<u64> {
+        self.numbers(ending)[0]
+    }
+
+    #[track_caller]
+    pub(crate) fn findings(&self, ending: &str) -> Vec<&str> {
+        finding_ids(self.container(ending))
+    }
+
+    pub(crate) fn run_findings(&self) -> Vec<&str> {
+        finding_ids(&self.0)
+    }
+
+    #[track_caller]
+    pub(crate) fn message(&self, ending: &str, id: &str) -> &str {
+        let findings = self.container(ending)["findings"].as_array().unwrap();
+        let finding = findings.iter().find(|finding| finding["id"] == id);
+        finding.unwrap_or_else(|| panic!("no {id} in {findings:?}"))["message"].as_str().unwrap()
+    }
+}
+
+fn finding_ids(holder: &Value) -> Vec<&str> {
+    holder["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|finding| finding["id"].as_str().unwrap())
+        .collect()
+}
