@@ -1,12 +1,12 @@
 //! The command line: one file per command wires the stages together, prints and exits.
 
-mod advise;
 mod backtest;
 mod collect;
 mod console;
 mod doctor;
 mod editing;
 mod explain;
+mod reporting;
 mod settings;
 mod source;
 mod stored;
@@ -24,7 +24,8 @@ struct Cli {
 
 #[derive(Debug, Subcommand)]
 enum Command {
-    Advise(advise::Args),
+    #[command(flatten)]
+    Reporting(reporting::Command),
     #[command(flatten)]
     Editing(editing::Command),
     Explain(explain::Args),
@@ -35,7 +36,7 @@ enum Command {
 
 pub(crate) fn run() -> ExitCode {
     let outcome = match Cli::parse().command {
-        Command::Advise(args) => args.run(),
+        Command::Reporting(command) => command.run(),
         Command::Editing(command) => command.run(),
         Command::Explain(args) => args.run(),
         Command::Backtest(args) => args.run(),

@@ -1,6 +1,7 @@
 //! `plimsoll.yaml` and the presets beneath it.
 
 pub(crate) mod checkout;
+pub(crate) mod drift;
 mod history;
 mod load;
 mod policy;
@@ -27,6 +28,7 @@ pub(crate) struct Config {
     pub(crate) drivers: BTreeMap<String, Driver>,
     pub(crate) policies: Vec<Policy>,
     dead_band: Option<Share>,
+    pub(crate) drift: drift::DriftSettings,
     pub(crate) charts: BTreeMap<String, checkout::Chart>,
     pub(crate) seams: BTreeMap<ContainerPattern, checkout::Seam>,
 }
@@ -48,6 +50,7 @@ impl Config {
             drivers: base.drivers.into_iter().chain(self.drivers).collect(),
             policies: [self.policies, base.policies].concat(),
             dead_band: self.dead_band.or(base.dead_band),
+            drift: self.drift.over(base.drift),
             charts: checkout::merge_charts(self.charts, base.charts),
             seams: checkout::merge_seams(self.seams, base.seams),
         }

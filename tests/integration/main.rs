@@ -2,4 +2,5 @@
 
 mod editing;
 mod measuring;
+mod reporting;
 mod support;

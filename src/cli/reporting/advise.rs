@@ -1,7 +1,10 @@
 use std::process::ExitCode;
 
-use super::{console, settings::SettingsArgs, source::SourceArgs};
-use crate::{error::Result, report};
+use crate::{
+    cli::{console, settings::SettingsArgs, source::SourceArgs},
+    error::Result,
+    report,
+};
 
 /// Print a request and a limit for each container, with the evidence
 #[derive(Debug, clap::Args)]
@@ -9,7 +12,7 @@ use crate::{error::Result, report};
   plimsoll advise --url http://prometheus:9090
   plimsoll advise --url http://prometheus:9090 --kind all --namespace shop --cpu
   plimsoll advise --snapshot history.parquet --format json")]
-pub(super) struct Args {
+pub(in crate::cli) struct Args {
     /// How to print the advice
     #[arg(long, env = "PLIMSOLL_FORMAT", default_value = "table", ignore_case = true)]
     format: Format,
