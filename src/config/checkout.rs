@@ -1,29 +1,152 @@
 //! The `charts` and `seams` sections: where in a checkout each container is sized.
+//! Every path is relative to the checkout. `docs/seams.md` describes the keys.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fmt, path::PathBuf, str::FromStr};
 
 use serde::Deserialize;
 
-use crate::model::ContainerPattern;
+use crate::{
+    model::{ContainerPattern, Glob, Kind},
+    units::deserialize_from_str,
+};
 
+/// One release of a Helm chart.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct Chart {}
+pub(crate) struct Chart {
+    pub(crate) path: Option<PathBuf>,
+    pub(crate) remote: Option<Remote>,
+    pub(crate) release: Option<String>,
+    pub(crate) namespace: Option<String>,
+    pub(crate) values: Option<Vec<PathBuf>>,
+    /// The file of the HelmRelease or Application that installs it.
+    pub(crate) defined_in: Option<PathBuf>,
+    pub(crate) object: Option<ObjectName>,
+    /// Only for rendering: never written.
+    pub(crate) set: BTreeMap<String, serde_json::Value>,
+    pub(crate) api_versions: Option<Vec<String>>,
+}
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Remote {
+    pub(crate) repository: String,
+    pub(crate) name: String,
+    pub(crate) version: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct Seam {}
+pub(crate) struct Seam {
+    #[serde(rename = "type")]
+    pub(crate) seam_type: Option<String>,
+    pub(crate) kind: Option<Kind>,
+    pub(crate) cluster: Option<Glob>,
+
+    pub(crate) chart: Option<String>,
+    pub(crate) kustomization: Option<PathBuf>,
+    pub(crate) file: Option<PathBuf>,
+    pub(crate) object: Option<ObjectName>,
+    pub(crate) key: Option<String>,
+    pub(crate) request_key: Option<String>,
+    pub(crate) limit_key: Option<String>,
+    pub(crate) rendered_at: Option<String>,
+
+    pub(crate) init_order: Option<Vec<String>>,
+    pub(crate) also_resizes: Option<Vec<ContainerPattern>>,
+    pub(crate) reason: Option<String>,
+
+    #[serde(skip)]
+    pub(crate) from_preset: bool,
+}
+
+/// `Kind/name`
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct ObjectName {
+    pub(crate) kind: String,
+    pub(crate) name: String,
+}
+
+impl FromStr for ObjectName {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let parts =
+            text.split_once('/').filter(|(kind, name)| !kind.is_empty() && !name.is_empty());
+        let (kind, name) =
+            parts.ok_or_else(|| format!("`{text}` is not Kind/name, as in DaemonSet/agent"))?;
+        Ok(Self { kind: kind.to_owned(), name: name.to_owned() })
+    }
+}
+
+deserialize_from_str!(ObjectName);
+
+impl fmt::Display for ObjectName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.kind, self.name)
+    }
+}
 
 pub(super) fn merge_charts(
     user: BTreeMap<String, Chart>,
     base: BTreeMap<String, Chart>,
 ) -> BTreeMap<String, Chart> {
-    base.into_iter().chain(user).collect()
+    merge(user, base, |user, base| Chart {
+        path: user.path.or(base.path),
+        remote: user.remote.or(base.remote),
+        release: user.release.or(base.release),
+        namespace: user.namespace.or(base.namespace),
+        values: user.values.or(base.values),
+        defined_in: user.defined_in.or(base.defined_in),
+        object: user.object.or(base.object),
+        set: base.set.into_iter().chain(user.set).collect(),
+        api_versions: user.api_versions.or(base.api_versions),
+    })
 }
 
+/// A seam of another type replaces the preset's; otherwise it amends it.
 pub(super) fn merge_seams(
     user: BTreeMap<ContainerPattern, Seam>,
-    base: BTreeMap<ContainerPattern, Seam>,
+    mut base: BTreeMap<ContainerPattern, Seam>,
 ) -> BTreeMap<ContainerPattern, Seam> {
-    base.into_iter().chain(user).collect()
+    base.values_mut().for_each(|seam| seam.from_preset = true);
+    merge(user, base, |user, base| {
+        let names_a_key =
+            user.key.is_some() || user.request_key.is_some() || user.limit_key.is_some();
+        if user.seam_type != base.seam_type && (user.seam_type.is_some() || names_a_key) {
+            return user;
+        }
+        Seam {
+            seam_type: base.seam_type,
+            kind: user.kind.or(base.kind),
+            cluster: user.cluster.or(base.cluster),
+            chart: user.chart.or(base.chart),
+            kustomization: user.kustomization.or(base.kustomization),
+            file: user.file.or(base.file),
+            object: user.object.or(base.object),
+            key: user.key.or(base.key),
+            request_key: user.request_key.or(base.request_key),
+            limit_key: user.limit_key.or(base.limit_key),
+            rendered_at: user.rendered_at.or(base.rendered_at),
+            init_order: user.init_order.or(base.init_order),
+            also_resizes: user.also_resizes.or(base.also_resizes),
+            reason: user.reason.or(base.reason),
+            from_preset: false,
+        }
+    })
+}
+
+fn merge<K: Ord, V>(
+    user: BTreeMap<K, V>,
+    mut base: BTreeMap<K, V>,
+    over: impl Fn(V, V) -> V,
+) -> BTreeMap<K, V> {
+    for (key, value) in user {
+        let merged = match base.remove(&key) {
+            Some(beneath) => over(value, beneath),
+            None => value,
+        };
+        base.insert(key, merged);
+    }
+    base
 }

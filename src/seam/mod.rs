@@ -1,1 +1,86 @@
+//! A seam is a place in a checkout where a container's resources take effect.
+//!
+//! Each type of seam is one file with a `locate` function, and one line in [`TYPES`]. It says
+//! where each amount is read and written; `yaml` splices and `write` writes.
 
+mod custom_resource;
+mod flux_instance;
+mod kubevirt;
+mod kustomize;
+mod layers;
+pub(crate) mod linstor_cluster;
+pub(crate) mod linstor_satellite;
+mod manifest;
+mod map;
+pub(crate) mod patches;
+mod site;
+mod values;
+
+use std::collections::BTreeMap;
+
+pub(crate) use flux_instance::controllers as flux_controllers;
+pub(crate) use map::{Found, Seams};
+pub(crate) use site::Site;
+
+use crate::{
+    checkout::{Edit, Field, Place, Refusal},
+    config::checkout::ObjectName,
+    finding::Finding,
+    model::{ContainerId, Resources},
+    yaml::Path,
+};
+
+struct SeamType {
+    name: &'static str,
+    /// The config must give at least one key of each group.
+    needs: &'static [&'static [&'static str]],
+    locate: fn(&Site<'_>) -> Result<Knob, Refusal>,
+}
+
+/// The first is the default.
+const TYPES: [SeamType; 8] = [
+    values::TYPE,
+    manifest::TYPE,
+    kustomize::TYPE,
+    flux_instance::TYPE,
+    linstor_satellite::TYPE,
+    linstor_cluster::TYPE,
+    kubevirt::TYPE,
+    custom_resource::TYPE,
+];
+
+/// The type that says that a container cannot be sized from the checkout.
+const NO_SEAM: &str = "none";
+
+/// One container's seam, found in the files.
+#[derive(Debug, Clone)]
+pub(crate) struct Knob {
+    /// Where each amount is written. A chart may have a key for only some.
+    pub(crate) slots: BTreeMap<Field, Slot>,
+    /// What the files say, without a render.
+    pub(crate) declared: Resources,
+    pub(crate) effect: Effect,
+    /// Others that an edit here is known to resize, whether or not it can be rendered.
+    pub(crate) also_reaches: Vec<ContainerId>,
+    pub(crate) findings: Vec<Finding>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Slot {
+    pub(crate) place: Place,
+    /// What must be there first, such as a patch's header. It changes no pod.
+    pub(crate) scaffold: Vec<Edit>,
+}
+
+/// Where a render shows an edit.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Effect {
+    /// In the workload's own pod template.
+    Pod,
+    /// In the object that was edited, which an operator reads.
+    Operator(ObjectName),
+    /// In an operator's object that values flow into, at this path.
+    OperatorAt(ObjectName, Path),
+    /// Nowhere, for this reason.
+    Unseen(&'static str),
+}

@@ -1,0 +1,133 @@
+//! Several places may set one container's resources, and the last wins. An edit goes there.
+
+use std::collections::BTreeMap;
+
+use super::{Effect, Knob, Site, Slot};
+use crate::{
+    checkout::{Field, Place, Refusal},
+    finding::Finding,
+    model::Resources,
+    units::Bytes,
+    yaml::{Path, Value, is_templated, tree},
+};
+
+#[derive(Debug, Clone)]
+pub(super) struct Layer {
+    pub(super) at: Place,
+    /// The part of `resources` that `at` stands for. Empty for all of it.
+    pub(super) covers: Path,
+    pub(super) action: Action,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Action {
+    Merge,
+    /// Merges into other workloads too, so nothing new is added to it.
+    MergeShared,
+    Replace,
+    Remove,
+}
+
+impl Layer {
+    pub(super) fn merging(resources: Place) -> Self {
+        Self { at: resources, covers: Path::default(), action: Action::Merge }
+    }
+
+    pub(super) fn place_of(&self, field: Field) -> Option<Place> {
+        field.path().strip_prefix(&self.covers[..]).map(|rest| self.at.join(rest))
+    }
+}
+
+/// Gathers a knob one field at a time.
+pub(super) struct Reader<'a> {
+    site: &'a Site<'a>,
+    knob: Knob,
+}
+
+impl<'a> Reader<'a> {
+    pub(super) fn new(site: &'a Site<'a>, effect: Effect) -> Self {
+        let (slots, declared) = (BTreeMap::new(), Resources::default());
+        Self {
+            site,
+            knob: Knob { slots, declared, effect, also_reaches: Vec::new(), findings: Vec::new() },
+        }
+    }
+
+    /// Reads `field` through the layers, over a default. It is written in the last layer that has
+    /// a say in it, or else where `fresh` puts it.
+    pub(super) fn read(
+        &mut self,
+        field: Field,
+        default: Option<Value>,
+        layers: &[Layer],
+        fresh: impl FnOnce() -> Result<Slot, Refusal>,
+    ) -> Result<(), Refusal> {
+        let checkout = self.site.checkout;
+        let mut amount = default.and_then(|it| field.parse(&tree::text(&it)?).ok()?);
+        let (mut winner, mut source) = (None, None);
+        for layer in layers {
+            let Some(place) = layer.place_of(field) else { continue };
+            let (whole, own) = (checkout.value_at(&layer.at)?, checkout.value_at(&place)?);
+            match layer.action {
+                Action::Remove => (amount, source, winner) = (None, None, None),
+                Action::Replace => (amount, source, winner) = (None, own, Some(place)),
+                _ if own.is_some() => (amount, source, winner) = (None, own, Some(place)),
+                Action::Merge if whole.is_some() => winner = Some(place),
+                Action::Merge | Action::MergeShared => {}
+            }
+        }
+        if let Some((value, place)) = source.as_ref().zip(winner.as_ref()) {
+            amount = self.amount(field, value, place)?;
+        }
+        field.put(&mut self.knob.declared, amount);
+        let slot = winner.map_or_else(fresh, |place| Ok(Slot { place, scaffold: Vec::new() }))?;
+        self.knob.slots.insert(field, slot);
+        Ok(())
+    }
+
+    fn amount(
+        &mut self,
+        field: Field,
+        value: &Value,
+        place: &Place,
+    ) -> Result<Option<u64>, Refusal> {
+        let text = tree::text(value).filter(|text| !text.is_empty() && !is_templated(text));
+        let Some(text) = text else { return Ok(None) };
+        let at = || self.site.checkout.locate(place);
+        if let Some(meant) = Bytes::slip_for_mebibytes(&text).filter(|_| field.is_memory()) {
+            let message =
+                format!("{}: `{text}` is less than a byte; `{meant}` was surely meant.", at());
+            self.knob.findings.push(Finding::warning("quantity-slip", message));
+        }
+        match field.parse(&text) {
+            Err(why) if field.is_memory() => Err(Refusal::at(at(), why)),
+            amount => Ok(amount.unwrap_or_default()),
+        }
+    }
+
+    pub(super) fn finish(self) -> Knob {
+        self.knob
+    }
+}
+
+/// The knob of a container that is sized by patches to its pod spec. What no layer sets goes into
+/// the entry that `fresh` gives.
+pub(super) fn knob(
+    site: &Site<'_>,
+    effect: Effect,
+    layers: &[Layer],
+    fresh: impl Fn() -> Result<Slot, Refusal>,
+) -> Result<Knob, Refusal> {
+    let mut reader = Reader::new(site, effect);
+    for field in Field::ALL {
+        reader.read(field, None, layers, || {
+            let entry = fresh()?;
+            Ok(Slot { place: resources_of(&entry.place).join(&field.path()), ..entry })
+        })?;
+    }
+    Ok(reader.finish())
+}
+
+pub(super) fn resources_of(entry: &Place) -> Place {
+    entry.with(entry.path.key("resources"))
+}

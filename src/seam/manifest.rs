@@ -1,0 +1,59 @@
+//! A container written out in a chart's template or in a plain manifest.
+
+use super::{
+    Effect, Knob, SeamType, Site, Slot,
+    layers::{self, Layer},
+};
+use crate::{
+    checkout::{Manifest, Refusal},
+    yaml::is_templated,
+};
+
+pub(super) const TYPE: SeamType = SeamType { name: "manifest", needs: &[&["file"]], locate };
+
+fn locate(site: &Site<'_>) -> Result<Knob, Refusal> {
+    let workload = workload(site)?;
+    let container = workload.container(&site.id.name).ok_or_else(|| {
+        let why = format!("no container named {} is written out here", site.id.name);
+        Refusal::at(site.checkout.locate(&workload.place), why)
+            .help("give it a seam of its own, with `type: none` if it is injected")
+    })?;
+    let entry = workload.place.with(container.path);
+    let layers = [Layer::merging(layers::resources_of(&entry))];
+    layers::knob(site, Effect::Pod, &layers, || {
+        Ok(Slot { place: entry.clone(), scaffold: Vec::new() })
+    })
+}
+
+fn workload(site: &Site<'_>) -> Result<Manifest, Refusal> {
+    let (file, kind, name) = (site.file(), site.id.workload.kind.as_str(), site.workload_name());
+    let mut found = site.checkout.manifests(&file, &[kind])?;
+    found.retain(|it| it.name() == name || is_templated(it.name()));
+    // A kustomization may move the workload; otherwise another namespace is another workload.
+    let is_here = |it: &Manifest| it.namespace().is_none_or(|it| it == site.id.workload.namespace);
+    if site.spec.kustomization.is_none() {
+        found.retain(is_here);
+    }
+    let clues: [&dyn Fn(&Manifest) -> bool; 3] =
+        [&|it| it.name() == name, &is_here, &|it| it.container(&site.id.name).is_some()];
+    for clue in clues {
+        if found.iter().any(clue) {
+            found.retain(clue);
+        }
+    }
+    match (found.pop(), found.is_empty()) {
+        (Some(only), true) => Ok(only),
+        (Some(last), false) => {
+            let why = format!("this is not the only {kind} that could be {name}");
+            Err(Refusal::at(site.checkout.locate(&last.place), why)
+                .help("move it to a file of its own"))
+        }
+        (None, _) => Err(Refusal::in_file(
+            &file,
+            format!("there is no {kind} {} here", site.id.workload),
+        )
+        .help(format!(
+            "correct the seam's `file`, or give the name used there as `object: {kind}/NAME`"
+        ))),
+    }
+}

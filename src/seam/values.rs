@@ -1,0 +1,71 @@
+//! A key in a chart's values: in a values file, a Flux HelmRelease or an Argo CD Application.
+
+use super::{
+    Effect, Knob, SeamType, Site, Slot,
+    layers::{Action, Layer, Reader},
+};
+use crate::{
+    checkout::{Chart, Field, Place, Refusal},
+    yaml::{Path, tree},
+};
+
+pub(super) const TYPE: SeamType =
+    SeamType { name: "values", needs: &[&["chart"], &["key", "request_key", "limit_key"]], locate };
+
+fn locate(site: &Site<'_>) -> Result<Knob, Refusal> {
+    let no_values = || {
+        Refusal::in_file(
+            crate::config::FILE_NAME.as_ref(),
+            "the seam's chart has no values to edit",
+        )
+        .help("give the chart a `path`, `values` or `defined_in`")
+    };
+    let chart = site.chart().ok_or_else(no_values)?;
+    let first = chart.layers.first().ok_or_else(no_values)?;
+    let defaults = chart.folder.as_deref().map(|folder| site.checkout.chart_defaults(folder));
+    let effect = match site.spec.object.clone().zip(site.spec.rendered_at.as_ref()) {
+        Some((object, path)) => Effect::OperatorAt(object, site.path(path)?),
+        None => Effect::Pod,
+    };
+    let mut reader = Reader::new(site, effect);
+    for field in Field::ALL {
+        let Some((key, covers)) = site.key_for(field)? else { continue };
+        let whole = key.join(&field.path()[covers.len()..]);
+        if field.is_memory() && tree::get(&chart.overrides, &whole).is_some() {
+            let why = format!("`{whole}` is overridden by a parameter, or by the chart's `set`");
+            return Err(
+                Refusal::at(site.checkout.locate(first), why).help("move it into the values")
+            );
+        }
+        let default = defaults.as_ref().and_then(|it| Some(tree::get(it, &whole)?.into_owned()));
+        let (homes, action) = match key.mergeable() == key {
+            true => (chart.layers.iter().collect(), Action::Merge),
+            false => (vec![home_of_list(site, chart, first, &key)?], Action::Replace),
+        };
+        let layer = |home: &Place| Layer { at: home.join(&key), covers: covers.clone(), action };
+        let layers: Vec<_> = homes.into_iter().map(layer).collect();
+        let fresh = || Ok(Slot { place: first.join(&whole), scaffold: Vec::new() });
+        reader.read(field, default, &layers, fresh)?;
+    }
+    Ok(reader.finish())
+}
+
+/// Helm replaces a list whole, so an item can be edited only in the last layer that has the list.
+fn home_of_list<'a>(
+    site: &Site<'_>,
+    chart: &'a Chart,
+    first: &Place,
+    key: &Path,
+) -> Result<&'a Place, Refusal> {
+    let list = key.mergeable();
+    let item = Path::from(&key[..=list.len()]);
+    let has = |layer: &Place, path: &Path| {
+        matches!(site.checkout.value_at(&layer.join(path)), Ok(Some(_)))
+    };
+    let home = chart.layers.iter().rev().find(|layer| has(layer, &list));
+    home.filter(|layer| has(layer, &item)).ok_or_else(|| {
+        let at = site.checkout.locate(&home.unwrap_or(first).join(&list));
+        Refusal::at(at, format!("`{item}` is not in these values"))
+            .help(format!("helm replaces a list whole, so copy all of `{list}` here first"))
+    })
+}

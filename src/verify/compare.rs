@@ -1,0 +1,207 @@
+//! Two renders may differ in the intended amounts, and in nothing else.
+
+use std::sync::Arc;
+
+use crate::{
+    checkout::{
+        Field, Manifest, Refusal,
+        render::{Rendering, Unit},
+    },
+    model::ContainerId,
+    plan::Planned,
+    seam::Effect,
+    yaml::{Path, Value, tree},
+};
+
+/// The containers outside the plan that the edits resize, as the config accepts. `render_again`
+/// gives a second unedited render, which shows what is random.
+pub(super) fn renders(
+    unit: &Unit,
+    before: &Rendering,
+    after: &Rendering,
+    changes: &[&Planned<'_>],
+    render_again: impl FnOnce() -> Option<Arc<Rendering>>,
+) -> Result<Vec<ContainerId>, Refusal> {
+    let refusal = |why: String| Refusal::at(blamed(unit, changes), why);
+    if !before.objects.iter().map(Manifest::kind).eq(after.objects.iter().map(Manifest::kind)) {
+        return Err(refusal(format!("the edit changes which objects the {unit} renders")));
+    }
+    let (mut expected, mut actual) = (before.clone(), after.clone());
+    for container in changes {
+        match excuse(container, &mut expected, &mut actual) {
+            Err(refusal) if container.unit.as_deref() == Some(unit) => return Err(refusal),
+            _ => {}
+        }
+    }
+
+    let mut surprises = differences(&expected, &actual);
+    let mut definitions_differ = before.definitions != after.definitions;
+    if (definitions_differ || !surprises.is_empty())
+        && let Some(again) = render_again()
+    {
+        let random = differences(before, &again);
+        surprises.retain(|surprise| !random.contains(surprise));
+        definitions_differ &= before.definitions == again.definitions;
+    }
+    if definitions_differ {
+        return Err(refusal(format!("the edit changes a CustomResourceDefinition of the {unit}")));
+    }
+
+    let home = changes.first().map_or("", |container| &container.id.workload.namespace);
+    let home = unit.chart().and_then(|chart| chart.namespace.as_deref()).unwrap_or(home);
+    let mut others = Vec::new();
+    for (index, path) in surprises {
+        let (old, new) = (&expected.objects[index], &actual.objects[index]);
+        let change = format!("from {} to {}", show(old, &path), show(new, &path));
+        let Some((name, field)) = amount_at(old, &path) else {
+            let why =
+                format!("the edit would also change `{path}` of {} {change}", old.object_name());
+            return Err(refusal(why)
+                .help("if that is a default that the key displaces, copy it into the key first"));
+        };
+        let id = Rendering::id_of(old, &name, home);
+        let why = format!(
+            "the edit would also change the {field} of the {} {id} {change}",
+            id.workload.kind
+        );
+        if !changes.iter().any(|it| it.seam.is_some_and(|seam| seam.accepts(&id))) {
+            let culprit = changes.iter().find(|it| {
+                it.written().any(|(_, edit)| show(new, &path) == show_value(&edit.value))
+            });
+            let at = culprit.and_then(|it| it.location.clone()).unwrap_or_else(|| unit.location());
+            let seam = culprit
+                .and_then(|it| it.seam)
+                .map_or_else(String::new, |it| format!(" for {}", it.pattern));
+            return Err(Refusal::at(at, why)
+                .help(format!("to accept that, add `also_resizes: [{id}]` to the seam{seam}")));
+        }
+        let amount = |object: &Manifest| field.of(&object.container(&name)?.resources);
+        if amount(old).is_some() && amount(new) < amount(old) {
+            return Err(refusal(format!("{why}, and it was not measured")));
+        }
+        others.push(id);
+    }
+    Ok(others)
+}
+
+fn blamed(unit: &Unit, changes: &[&Planned<'_>]) -> crate::checkout::Location {
+    let only = changes.first().filter(|_| changes.len() == 1);
+    only.and_then(|container| container.location.clone()).unwrap_or_else(|| unit.location())
+}
+
+/// Checks that a container's edits took effect, and makes both renders agree on them.
+fn excuse(
+    container: &Planned<'_>,
+    expected: &mut Rendering,
+    actual: &mut Rendering,
+) -> Result<(), Refusal> {
+    let Some((knob, at)) = container.knob.as_ref().zip(container.location.clone()) else {
+        return Ok(());
+    };
+    let id = &container.id;
+    let absent = |what: String| {
+        Refusal::at(at.clone(), format!("the render has no {what}, so the edit cannot be proven"))
+            .help(
+                "under `charts`, give the release, namespace and values with which it is installed",
+            )
+    };
+    let (index, resources) = match &knob.effect {
+        Effect::Pod => {
+            let found =
+                expected.find(id).ok_or_else(|| absent(format!("{} {id}", id.workload.kind)))?;
+            (found.0, found.1.path.key("resources"))
+        }
+        Effect::OperatorAt(name, path) => {
+            (expected.object(name).ok_or_else(|| absent(name.to_string()))?, path.clone())
+        }
+        Effect::Operator(name) => {
+            let index = expected.object(name).ok_or_else(|| absent(name.to_string()))?;
+            return replay(container, index, expected, actual).then_some(()).ok_or_else(|| {
+                Refusal::at(at, format!("the edit does not show in the rendered {name}"))
+            });
+        }
+        Effect::Unseen(_) => {
+            let edited = |&index: &usize| {
+                let object = &actual.objects[index].value;
+                container
+                    .edits
+                    .iter()
+                    .all(|it| tree::get(object, &it.place.path).as_deref() == Some(&it.value))
+            };
+            let index = (0..actual.objects.len())
+                .find(edited)
+                .ok_or_else(|| absent("such patch".into()))?;
+            replay(container, index, expected, actual);
+            return Ok(());
+        }
+    };
+    for (field, edit) in container.written() {
+        let (path, object) = (resources.join(&field.path()), &actual.objects[index]);
+        let rendered = tree::get(&object.value, &path).unwrap_or_default().into_owned();
+        let amount = tree::text(&rendered).and_then(|text| field.parse(&text).ok()?);
+        if amount != field.of(&container.after) {
+            let (key, value) = (&edit.place.path, show_value(&edit.value));
+            let why = format!(
+                "setting `{key}` to {value} leaves the {field} of {id} at {}",
+                show_value(&rendered)
+            );
+            return Err(Refusal::at(at, why)
+                .help("the key is mistyped, or something overrides it; `plimsoll init` finds the one that works"));
+        }
+        tree::assign(&mut expected.objects[index].value, &path, &rendered);
+    }
+    Ok(())
+}
+
+/// An operator's object renders as it is written, so the same edits give what to expect.
+fn replay(
+    container: &Planned<'_>,
+    index: usize,
+    expected: &mut Rendering,
+    actual: &mut Rendering,
+) -> bool {
+    container.edits.iter().all(|edit| {
+        let (path, actual) = (&edit.place.path, &mut actual.objects[index].value);
+        let is_there = tree::get(actual, path).as_deref() == Some(&edit.value);
+        if is_there {
+            tree::assign(actual, path, &edit.value);
+            tree::assign(&mut expected.objects[index].value, path, &edit.value);
+        }
+        is_there
+    })
+}
+
+fn differences(old: &Rendering, new: &Rendering) -> Vec<(usize, Path)> {
+    let pairs = old.objects.iter().zip(&new.objects).enumerate();
+    let within = |(index, (old, new)): (usize, (&Manifest, &Manifest))| {
+        tree::differences(&old.value, &new.value).into_iter().map(move |path| (index, path))
+    };
+    pairs.flat_map(within).collect()
+}
+
+/// The container and the amount that `path` leads to, if it is one that Plimsoll writes.
+fn amount_at(object: &Manifest, path: &Path) -> Option<(String, Field)> {
+    object.containers().into_iter().find_map(|container| {
+        let resources = container.path.key("resources");
+        let mut fields = Field::ALL.into_iter().filter(|&field| field != Field::CpuLimit);
+        fields
+            .find(|field| resources.join(&field.path()) == *path)
+            .map(|field| (container.name, field))
+    })
+}
+
+/// A Secret's data stays out of messages.
+fn show(object: &Manifest, path: &Path) -> String {
+    match object.kind() {
+        "Secret" => "a secret".into(),
+        _ => show_value(&tree::get(&object.value, path).unwrap_or_default()),
+    }
+}
+
+fn show_value(value: &Value) -> String {
+    match tree::text(value) {
+        Some(text) if text.len() <= 40 && !text.contains('\n') => text.into_owned(),
+        None if value.is_null() => "nothing".into(),
+        _ => "a longer value".into(),
+    }
+}

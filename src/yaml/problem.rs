@@ -1,0 +1,35 @@
+//! Why a document cannot be read, or cannot be edited safely.
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Problem {
+    /// Counted from 1, in the whole file.
+    pub(crate) line: usize,
+    pub(crate) reason: Reason,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum Reason {
+    #[error("this is not valid YAML: {0}")]
+    Syntax(String),
+    #[error("this is over the limit of {0}")]
+    Limit(String),
+    #[error("`{0}` is an alias, so an edit would change the other users of its anchor")]
+    Alias(String),
+    #[error("the value is under an anchor, so an edit would change the anchor's other users")]
+    Anchor,
+    #[error("`{0}` comes from a merge key, so an edit would change the other users of its anchor")]
+    Merged(String),
+    #[error("`{0}` is here twice, so it is unclear which one counts")]
+    Duplicate(String),
+    #[error("a template writes this value")]
+    Templated,
+    #[error("`{0}` depends on a branch or a loop of the template")]
+    Conditional(String),
+    #[error("expected {0} here")]
+    Expected(&'static str),
+    #[error("an edit here would not read back as intended")]
+    Unfaithful,
+}
+
+/// A problem at a byte offset, before anyone has counted lines.
+pub(super) type Located<T> = Result<T, (usize, Reason)>;

@@ -1,0 +1,239 @@
+//! Follows a path as far as it exists, and decides which bytes to change there.
+
+mod insert;
+mod manner;
+
+use std::{ops::Range, sync::Arc};
+
+use serde_json::Value;
+
+use super::{
+    Dialect, Reason, Step, Stream,
+    emit::{Manner, quote},
+    node::{self, Node, Quoting, Shape},
+    problem::Located,
+    template::{Actions, Branch, Effect},
+    tree,
+};
+
+/// Replacements in the order of the text.
+type Splices = Vec<(Range<usize>, String)>;
+
+pub(super) struct Edit {
+    pub(super) splices: Splices,
+    pub(super) under_anchor: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Editor<'a> {
+    pub(super) source: &'a str,
+    /// The source as the parser saw it: the same length, with template actions covered.
+    pub(super) yaml: &'a str,
+    pub(super) actions: &'a Actions,
+    /// Where the document ends.
+    pub(super) end: usize,
+}
+
+/// A node, and what the way to it has shown.
+#[derive(Clone)]
+struct Cursor {
+    node: Arc<Node>,
+    holder: Holder,
+    manner: Manner,
+    under_anchor: bool,
+    /// The template branches around the last list item, or around the root.
+    branches: Vec<Branch>,
+    /// The first key since then that is in another branch.
+    conditional: Option<(usize, String)>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Holder {
+    Root,
+    /// A key in block style, at this offset.
+    Key(usize),
+    /// A list, or a map in flow style.
+    Inline,
+}
+
+impl Cursor {
+    fn offset(&self) -> usize {
+        match self.holder {
+            Holder::Key(offset) => offset,
+            _ => self.node.span.start,
+        }
+    }
+}
+
+impl Editor<'_> {
+    pub(super) fn seek(self, root: &Arc<Node>, path: &[Step]) -> usize {
+        self.furthest(root, path).offset()
+    }
+
+    pub(super) fn has_actions_in(self, root: &Arc<Node>, path: &[Step]) -> bool {
+        let at = self.furthest(root, path);
+        let extent = at.offset()..self.next_content(at.node.span.end);
+        let indent = self.indent_at(at.offset());
+        self.actions.within(extent).any(|action| match action.effect {
+            Effect::Lines { indent: written } => written >= indent,
+            _ => action.span.start < at.node.span.end,
+        })
+    }
+
+    pub(super) fn set(self, root: &Arc<Node>, path: &[Step], new: &Value) -> Located<Edit> {
+        let (mut at, mut rest) = (self.start(root), path);
+        while let Some((step, after)) = rest.split_first() {
+            let Some(next) = self.descend(&at, step, after.is_empty())? else { break };
+            (at, rest) = (next, after);
+        }
+        if let Some((offset, key)) = at.conditional {
+            return Err((offset, Reason::Conditional(key)));
+        }
+        if at.branches.iter().any(|branch| branch.repeats) {
+            return Err((at.offset(), Reason::Conditional(super::Path::from(path).to_string())));
+        }
+        let splices = match (&at.node.shape, rest.first()) {
+            (Shape::Alias(_), _) => return Err(self.alias(&at.node)),
+            (Shape::Scalar { .. }, _) if self.is_templated(&at) => {
+                return Err((at.offset(), Reason::Templated));
+            }
+            _ if at.node.is_null() => self.fill(&at, &tree::build(rest, new)),
+            (Shape::Scalar { quoting, .. }, None) => self.replace(&at, *quoting, new),
+            (Shape::Scalar { text, .. }, Some(Step::Embedded(_))) if text.trim().is_empty() => {
+                self.fill(&at, &tree::build(rest, new))
+            }
+            (Shape::Scalar { text, quoting }, Some(Step::Embedded(_))) => {
+                let inner = Stream::new(text.clone(), Dialect::Plain);
+                let edited = inner.document(0).set(&rest[1..], new);
+                let edited = edited.map_err(|problem| (at.offset(), problem.reason))?;
+                vec![(at.node.span.clone(), quote(edited.text(), *quoting))]
+            }
+            (Shape::Map { .. }, Some(Step::Key(_)))
+            | (Shape::List { .. }, Some(Step::Item { .. })) => {
+                self.extend(&at, &tree::build(rest, new))?
+            }
+            (_, None) => return Err((at.offset(), Reason::Expected("a single value"))),
+            (_, Some(Step::Key(_))) => return Err((at.offset(), Reason::Expected("a map"))),
+            (_, Some(Step::Embedded(_))) => {
+                return Err((at.offset(), Reason::Expected("a string")));
+            }
+            (_, Some(_)) => return Err((at.offset(), Reason::Expected("a list with that item"))),
+        };
+        Ok(Edit { splices, under_anchor: at.under_anchor })
+    }
+
+    fn start(self, root: &Arc<Node>) -> Cursor {
+        Cursor {
+            node: Arc::clone(root),
+            holder: Holder::Root,
+            manner: self.manner_of(root, Manner::default()),
+            under_anchor: root.anchored,
+            branches: self.actions.branches_at(root.span.start),
+            conditional: None,
+        }
+    }
+
+    fn furthest(self, root: &Arc<Node>, path: &[Step]) -> Cursor {
+        let mut at = self.start(root);
+        for step in path {
+            let Ok(Some(next)) = self.descend(&at, step, false) else { break };
+            at = next;
+        }
+        at
+    }
+
+    /// `None` if the step leads to something that is not there yet.
+    fn descend(self, at: &Cursor, step: &Step, is_last: bool) -> Located<Option<Cursor>> {
+        let mut next = at.clone();
+        match (&at.node.shape, step) {
+            (Shape::Map { entries, flow }, Step::Key(key)) => {
+                let mut found = entries.iter().filter(|(name, _)| name.text() == Some(key));
+                let Some((name, value)) = found.next() else {
+                    // A scalar can be overridden beside the merge key; a map would be lost whole.
+                    let inherited = !is_last && at.node.value().get(key).is_some();
+                    let merged = (at.node.span.start, Reason::Merged(key.clone()));
+                    return if inherited { Err(merged) } else { Ok(None) };
+                };
+                let offset = name.span.start;
+                if let Some((twin, _)) = found.next() {
+                    let apart = self.actions.branches_at(twin.span.start)
+                        != self.actions.branches_at(offset);
+                    let reason = if apart { Reason::Conditional } else { Reason::Duplicate };
+                    return Err((twin.span.start, reason(key.clone())));
+                }
+                if self.actions.branches_at(offset) != at.branches {
+                    next.conditional.get_or_insert((offset, key.clone()));
+                }
+                next.holder = if *flow { Holder::Inline } else { Holder::Key(offset) };
+                next.node = Arc::clone(value);
+            }
+            (Shape::List { items, .. }, Step::Index(_) | Step::Item { .. }) => {
+                let values: Vec<_> = items.iter().map(|item| item.value()).collect();
+                let Some(index) = tree::position(&values, step) else { return Ok(None) };
+                if let Step::Item { fields, .. } = step
+                    && let [(key, name)] = &fields[..]
+                    && key == "name"
+                    && let Some(twin) = tree::position(&values[index + 1..], step)
+                {
+                    return Err((
+                        items[index + 1 + twin].span.start,
+                        Reason::Duplicate(name.clone()),
+                    ));
+                }
+                next.node = Arc::clone(&items[index]);
+                next.holder = Holder::Inline;
+                next.branches = self.actions.branches_at(next.node.span.start);
+                next.conditional = None;
+            }
+            (Shape::Scalar { text, quoting }, Step::Embedded(_)) => {
+                let Some(range) = self.verbatim(&at.node, text, *quoting) else { return Ok(None) };
+                next.node = node::parse(self.yaml, range)?;
+                next.holder =
+                    if *quoting == Quoting::Block { Holder::Root } else { Holder::Inline };
+                next.manner =
+                    Manner { values: Quoting::Plain, json: false, compact: false, ..at.manner };
+            }
+            _ => return Ok(None),
+        }
+        next.under_anchor |= next.node.anchored;
+        next.manner = self.manner_of(&next.node, next.manner);
+        Ok(Some(next))
+    }
+
+    /// Where a string's document stands in the file unescaped, so that it can be edited in place.
+    fn verbatim(self, node: &Node, text: &str, quoting: Quoting) -> Option<Range<usize>> {
+        let Range { start, end } = node.span;
+        match quoting {
+            _ if text.trim().is_empty() => None,
+            Quoting::Block => Some(start..end),
+            Quoting::Single
+                if text.trim_start().starts_with(['{', '[']) && !text.contains('\'') =>
+            {
+                Some(start + 1..end - 1)
+            }
+            _ => None,
+        }
+    }
+
+    fn replace(self, at: &Cursor, quoting: Quoting, new: &Value) -> Splices {
+        let spelled = Manner { values: quoting, ..at.manner }.flow(new);
+        vec![(at.node.span.clone(), spelled)]
+    }
+
+    /// Whether an action is in this scalar or beside it, or writes the lines below its key.
+    fn is_templated(self, at: &Cursor) -> bool {
+        let Range { start, end } = at.node.span;
+        let line_end = super::lines::end_of(self.yaml, end);
+        let in_flow = at.holder == Holder::Inline;
+        let own = if in_flow { start..end } else { at.offset()..line_end };
+        let indent = self.indent_at(at.offset());
+        self.actions.within(own).next().is_some()
+            || self.actions.within(end..self.next_content(end)).any(|action| {
+                matches!(action.effect, Effect::Lines { indent: written } if written > indent)
+            })
+    }
+
+    fn alias(self, node: &Node) -> (usize, Reason) {
+        (node.span.start, Reason::Alias(self.source[node.span.clone()].to_owned()))
+    }
+}

@@ -1,0 +1,122 @@
+//! Makes a Go template parse as YAML, by covering each action with filler of the same length.
+
+use std::{ops::Range, sync::LazyLock};
+
+use regex::Regex;
+
+use super::lines;
+
+const FILLER: u8 = b'~';
+
+/// Whether a scalar read from a template has an action in it.
+pub(crate) fn is_templated(text: &str) -> bool {
+    text.contains("~~~~~")
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Actions(Vec<Action>);
+
+#[derive(Debug)]
+pub(super) struct Action {
+    pub(super) span: Range<usize>,
+    pub(super) effect: Effect,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Effect {
+    Open {
+        repeats: bool,
+    },
+    Else,
+    End,
+    Silent,
+    /// Writes whole lines at this indentation.
+    Lines {
+        indent: usize,
+    },
+    /// Writes part of a scalar.
+    Inline,
+}
+
+/// The arm of an `if`, `with`, `range` or `define` that some text is in.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) struct Branch {
+    start: usize,
+    pub(super) repeats: bool,
+}
+
+impl Actions {
+    pub(super) fn within(&self, range: Range<usize>) -> impl Iterator<Item = &Action> {
+        self.0.iter().filter(move |it| it.span.start < range.end && range.start < it.span.end)
+    }
+
+    /// Outermost first.
+    pub(super) fn branches_at(&self, offset: usize) -> Vec<Branch> {
+        let mut branches = Vec::new();
+        for action in self.0.iter().take_while(|action| action.span.end <= offset) {
+            let start = action.span.start;
+            match action.effect {
+                Effect::Open { repeats } => branches.push(Branch { start, repeats }),
+                Effect::Else => branches.last_mut().into_iter().for_each(|arm| arm.start = start),
+                Effect::End => drop(branches.pop()),
+                _ => {}
+            }
+        }
+        branches
+    }
+}
+
+pub(super) fn mask(text: &str) -> (String, Actions) {
+    let spans = find_actions(text);
+    let mut blanked = text.as_bytes().to_vec();
+    for span in &spans {
+        let covered = blanked[span.clone()].iter_mut();
+        covered.filter(|byte| !matches!(byte, b'\r' | b'\n')).for_each(|byte| *byte = b' ');
+    }
+    let blanked = String::from_utf8_lossy(&blanked).into_owned();
+    let mut masked = blanked.clone().into_bytes();
+    let classify = |span: Range<usize>| {
+        let first_line = lines::start_of(text, span.start)..lines::end_of(text, span.start);
+        let alone = blanked[first_line.clone()].trim_start_matches('\u{feff}').trim().is_empty();
+        let effect = effect_of(&text[span.clone()], alone, lines::column(text, span.start));
+        if effect == Effect::Inline {
+            masked[span.start..span.end.min(first_line.end)].fill(FILLER);
+        }
+        Action { span, effect }
+    };
+    let actions = Actions(spans.into_iter().map(classify).collect());
+    (String::from_utf8_lossy(&masked).into_owned(), actions)
+}
+
+fn effect_of(action: &str, alone_on_line: bool, column: usize) -> Effect {
+    static ASSIGNMENT: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^\$[A-Za-z0-9_]* *:?=").expect("a valid regex"));
+    static INDENT: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(n?)indent +([0-9]{1,3})").expect("a valid regex"));
+    let body = action.trim_start_matches(['{', '-']).trim_start();
+    match body.split(|c: char| !c.is_ascii_alphabetic()).next().unwrap_or_default() {
+        "if" | "with" => return Effect::Open { repeats: false },
+        "range" | "define" | "block" => return Effect::Open { repeats: true },
+        "else" => return Effect::Else,
+        "end" => return Effect::End,
+        "fail" => return Effect::Silent,
+        _ if body.starts_with("/*") || ASSIGNMENT.is_match(body) => return Effect::Silent,
+        _ => {}
+    }
+    match INDENT.captures_iter(body).last() {
+        Some(found) if alone_on_line || &found[1] == "n" => {
+            Effect::Lines { indent: found[2].parse().unwrap_or(column) }
+        }
+        None if alone_on_line => Effect::Lines { indent: column },
+        _ => Effect::Inline,
+    }
+}
+
+fn find_actions(text: &str) -> Vec<Range<usize>> {
+    // Braces inside a comment or a string do not end an action.
+    static ACTION: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?s)\{\{(?:-?\s*/\*.*?\*/\s*-?|(?:"(?:[^"\\]|\\.)*"|`[^`]*`|[^"`])*?)\}\}"#)
+            .expect("a valid regex")
+    });
+    ACTION.find_iter(text).map(|found| found.range()).collect()
+}
