@@ -5,7 +5,7 @@ use std::path::{Path as FilePath, PathBuf};
 use super::{Checkout, Field, Place, Refusal, is_yaml};
 use crate::{
     config::checkout::ObjectName,
-    model::{Resources, Role},
+    model::{Kind, Resources, Role},
     yaml::{Document, Path, Value, is_templated, tree},
 };
 
@@ -50,6 +50,10 @@ impl Manifest {
     /// Whether it has this name, or one that a template might turn into it.
     pub(crate) fn may_be(&self, object: &ObjectName) -> bool {
         self.kind() == object.kind && (self.name() == object.name || is_templated(self.name()))
+    }
+
+    pub(crate) fn api_version_of(kind: &Kind) -> &'static str {
+        if kind.runs_to_completion() { "batch/v1" } else { "apps/v1" }
     }
 
     pub(crate) fn pod_spec_of(kind: &str) -> Path {

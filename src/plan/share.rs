@@ -134,7 +134,7 @@ fn edits(container: &Planned<'_>) -> Vec<Edit> {
     let Some(knob) = container.knob.as_ref().filter(|_| container.after != container.git) else {
         return Vec::new();
     };
-    let mut edits = Vec::new();
+    let mut edits: Vec<Edit> = Vec::new();
     for field in WRITTEN {
         let Some((slot, amount)) = knob.slots.get(&field).zip(field.of(&container.after)) else {
             continue;

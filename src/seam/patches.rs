@@ -198,8 +198,7 @@ pub(super) fn fresh_entry(
             let skip = tree::items(&entries).iter().filter(alike).count();
             let entry = list.path.item(&[("target.kind", kind), ("target.name", name)], skip);
             let body = list.with(entry.key("patch").then(Step::Embedded(Syntax::Yaml)));
-            let api =
-                if site.id.workload.kind.runs_to_completion() { "batch/v1" } else { "apps/v1" };
+            let api = Manifest::api_version_of(&site.id.workload.kind);
             let header = [("apiVersion", api), ("kind", kind), ("metadata.name", name)]
                 .map(|(key, value)| Edit { place: body.join(&Path::of(key)), value: value.into() });
             (body.join(&Manifest::pod_spec_of(kind)), header.into())

@@ -26,7 +26,7 @@ const COMMITTED: &str = ".plimsoll-committed";
 struct Entry {
     file: PathBuf,
     /// Of the contents that were read; `None` if there was no file.
-    digest: Option<String>,
+    digest: Option<u64>,
 }
 
 /// The sole right to write to a checkout, for as long as it lives.
@@ -196,8 +196,10 @@ fn sync_folder_of(path: &Path) {
     let _ = File::open(folder_of(path)).and_then(|folder| folder.sync_all());
 }
 
-fn digest(contents: impl AsRef<[u8]>) -> String {
-    hex::encode(ring::digest::digest(&ring::digest::SHA256, contents.as_ref()))
+/// FNV-1a. It only has to notice a change, and to mean the same to the next release.
+fn digest(contents: impl AsRef<[u8]>) -> u64 {
+    let step = |hash: u64, byte: &u8| (hash ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3);
+    contents.as_ref().iter().fold(0xcbf2_9ce4_8422_2325, step)
 }
 
 fn cannot_write(path: &Path, error: &io::Error) -> Error {

@@ -125,7 +125,7 @@ impl<'a> Document<'a> {
         })
     }
 
-    /// Whether a template has a hand in the top-level key's value, down to and below `path`.
+    /// Whether a template has a hand in the value at `path`.
     pub(crate) fn has_actions_in(self, path: &[Step]) -> bool {
         self.parsed().is_ok_and(|(root, _)| self.editor().has_actions_in(root, path))
     }

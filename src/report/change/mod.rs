@@ -1,1 +1,5 @@
+//! A planned change, as a diff, as a summary for its reviewer, and as standalone patches.
 
+pub(crate) mod diff;
+pub(crate) mod standalone;
+pub(crate) mod summary;

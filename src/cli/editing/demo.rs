@@ -1,0 +1,130 @@
+use std::{fs, io, path::Path, process::ExitCode};
+
+use chrono::DateTime;
+
+use super::survey::Survey;
+use crate::{
+    checkout::{Checkout, folder_of, render::Reach},
+    cli::console,
+    config::{self, Sources},
+    error::{Error, Result},
+    history::{History, Measure, PodId, Selection, Track},
+    model::{Kind, Resources, Role, Window, WorkloadId},
+    report::{
+        change::{diff, summary},
+        table,
+    },
+    sizing,
+    units::{Bytes, Period},
+};
+
+/// Do the whole job on a synthetic history and an example checkout: no server, no helm
+#[derive(Debug, clap::Args)]
+pub(in crate::cli) struct Args {}
+
+macro_rules! embedded {
+    ($($file:literal),* $(,)?) => { &[$(($file, include_str!(concat!("../../../demo/", $file)))),*] };
+}
+
+const CHECKOUT: &[(&str, &str)] = embedded![
+    "plimsoll.yaml",
+    "net/Chart.yaml",
+    "net/values.yaml",
+    "net/templates/agent.yaml",
+    "edge/relay.yaml",
+    "storage/satellites.yaml",
+    "virt/kubevirt.yaml",
+];
+
+/// 2026-01-15 00:00 UTC
+const END: i64 = 1_768_435_200;
+const HOURS: usize = 14 * 24;
+const NODES: usize = 3;
+
+/// A container: its name, and in MiB its peak, live request and live limit.
+type Sample = (&'static str, Option<u64>, Option<u64>, Option<u64>);
+
+/// A container without a peak is an init container.
+const CLUSTER: [(&str, &str, &[Sample]); 5] = [
+    ("edge", "relay", &[("relay", Some(200), Some(64), Some(256))]),
+    ("net", "agent", &[("agent", Some(575), None, None), ("setup", None, None, None)]),
+    (
+        "storage",
+        "linstor-satellite",
+        &[("linstor-satellite", Some(368), None, None), ("drbd-reactor", Some(12), None, None)],
+    ),
+    ("vendor", "probe", &[("probe", Some(40), None, None)]),
+    ("virt", "virt-handler", &[("virt-handler", Some(207), Some(325), None)]),
+];
+
+impl Args {
+    pub(super) fn run(self) -> Result<ExitCode> {
+        let folder = tempfile::tempdir().and_then(|folder| unpack(folder.path()).map(|()| folder));
+        let folder = folder.map_err(|error| {
+            Error::failed(format!("cannot unpack the example checkout: {error}"))
+                .help("set TMPDIR to a folder that can be written")
+        })?;
+        let checkout = Checkout::open(folder.path())?;
+        let config = config::load(&Sources { repo: Some(folder.path()), ..Sources::default() })?;
+        let advice = sizing::advise(&synthetic_history(), &config);
+        let survey = Survey::new(&config, &checkout, Reach::Nothing("the demo does not run helm"))?;
+        let mut plan = survey.plan(&advice, false);
+        let changes = survey.prove(&mut plan).draft.changes();
+
+        console::print(&format!(
+            "A synthetic cluster of {NODES} nodes, and an example checkout.\n\n$ plimsoll advise\n{}\n$ plimsoll patch --repo demo\n{}\n{}{}",
+            table::render(&advice),
+            diff::render(&changes, Path::new("")),
+            summary::render(&plan, changes.len()),
+            summary::refusals(&plan),
+        ))?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn unpack(folder: &Path) -> io::Result<()> {
+    CHECKOUT.iter().try_for_each(|(name, text)| {
+        let file = folder.join(name);
+        fs::create_dir_all(folder_of(&file)).and_then(|()| fs::write(&file, text))
+    })
+}
+
+fn synthetic_history() -> History {
+    let end = DateTime::from_timestamp(END, 0).unwrap_or_default();
+    let mut history =
+        History::new(Window::ending_at(end, Period::of_hours(HOURS)), Selection::default());
+    for ((namespace, name, containers), node) in
+        CLUSTER.iter().flat_map(|it| (1..=NODES).map(move |node| (it, node)))
+    {
+        let workload = WorkloadId {
+            cluster: None,
+            namespace: namespace.to_string(),
+            name: name.to_string(),
+            kind: Kind::new("DaemonSet"),
+        };
+        let pod = PodId { workload, name: format!("{name}-{node}") };
+        for &(name, peak, request, limit) in *containers {
+            let container = history.container(&pod, name);
+            let [memory_request, memory_limit] =
+                [request, limit].map(|amount| amount.map(Bytes::mib));
+            container.live =
+                Some(Resources { memory_request, memory_limit, ..Resources::default() });
+            match peak {
+                Some(peak) => {
+                    container.record(Measure::WorkingSet, daily_wave(Bytes::mib(peak), node))
+                }
+                None => container.role = Role::Init,
+            }
+        }
+    }
+    history
+}
+
+/// Between 60% and 84% of the peak, which the second node reaches once, on the tenth day.
+fn daily_wave(peak: Bytes, node: usize) -> Track {
+    let percent = |hour: usize| match (node, hour) {
+        (2, 230) => 100,
+        _ => 60 + 2 * ((hour + node) % 24).abs_diff(12) as u64,
+    };
+    Track::starting_at(0, (0..HOURS).map(|hour| Some(peak.0 * percent(hour) / 100)))
+}

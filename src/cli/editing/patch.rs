@@ -1,0 +1,157 @@
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
+
+use clap::builder::BoolishValueParser;
+
+use super::survey::{FetchArgs, Survey};
+use crate::{
+    checkout::{Checkout, FileChange, render::Reach},
+    cli::{console, settings::SettingsArgs, source::SourceArgs},
+    error::{Error, Result},
+    plan::{Plan, Proof},
+    report::change::{diff, standalone, summary},
+    units::counted,
+    write::{self, Writer},
+};
+
+/// Write the advice into a Git checkout, as a diff or in place
+#[derive(Debug, clap::Args)]
+#[command(after_help = "The diff goes to stdout and its summary to stderr.
+
+Examples:
+  plimsoll patch --url http://prometheus:9090 --repo ../infra > resize.diff
+  plimsoll patch --snapshot history.parquet --repo ../cozystack --preset cozystack --write")]
+pub(in crate::cli) struct Args {
+    /// The checkout
+    #[arg(long, env = "PLIMSOLL_REPO", value_name = "DIR")]
+    repo: PathBuf,
+
+    /// Also make the change in the checkout: every file, or none
+    #[arg(long)]
+    write: bool,
+
+    /// Leave the checkout alone, and write standalone YAML patches to this folder
+    #[arg(long, value_name = "DIR", conflicts_with = "write")]
+    out: Option<PathBuf>,
+
+    /// Also lower the values that are above the advice
+    #[arg(long, env = "PLIMSOLL_LOWER", value_parser = BoolishValueParser::new())]
+    lower: bool,
+
+    /// Make the edits that can be made, even if others are refused
+    #[arg(long, env = "PLIMSOLL_ALLOW_PARTIAL", value_parser = BoolishValueParser::new())]
+    allow_partial: bool,
+
+    /// Do not render with helm or kustomize
+    #[arg(long, env = "PLIMSOLL_NO_VERIFY", value_parser = BoolishValueParser::new())]
+    no_verify: bool,
+
+    /// Fail unless every edit is proven
+    #[arg(long, env = "PLIMSOLL_REQUIRE_RENDER", value_parser = BoolishValueParser::new())]
+    require_render: bool,
+
+    #[command(flatten)]
+    fetch: FetchArgs,
+
+    #[command(flatten)]
+    settings: SettingsArgs,
+
+    #[command(flatten)]
+    source: SourceArgs,
+}
+
+impl Args {
+    pub(super) fn run(self) -> Result<ExitCode> {
+        if self.no_verify && self.require_render {
+            return Err(
+                Error::usage("both --no-verify and --require-render were given").help("keep one")
+            );
+        }
+        let checkout = Checkout::open(&self.repo)?;
+        let writer = self.write.then(|| writer_for(&checkout)).transpose()?;
+        if write::is_interrupted(&checkout) {
+            console::note(
+                "warning: a write to this checkout was interrupted; --write clears that up\n",
+            );
+        }
+        let config = self.settings.load(Some(&self.repo))?;
+        let reach = if self.no_verify {
+            Reach::Nothing("--no-verify was given")
+        } else {
+            self.fetch.reach()
+        };
+        let survey = Survey::new(&config, &checkout, reach)?;
+        let advice = self.source.advise(&config)?;
+
+        let mut plan = survey.plan(&advice, self.lower);
+        let mut verified = survey.prove(&mut plan);
+        if let Some(folder) = &self.out {
+            let files = standalone::render(&plan, &verified).map_err(Error::failed)?;
+            self.judge(&plan, files.len())?;
+            return save(folder, files).map(|()| ExitCode::SUCCESS);
+        }
+        survey.follow_up(&mut plan, &mut verified);
+        let changes = verified.draft.changes();
+        self.judge(&plan, changes.len())?;
+        if let Some(writer) = writer.filter(|_| !changes.is_empty()) {
+            writer.write(&changes)?;
+            console::note(&format!("\nWrote {}.\n", counted(changes.len(), "file")));
+        }
+        console::print(&diff::render(&changes, checkout.prefix_in_git()))?;
+        Ok(ExitCode::SUCCESS)
+    }
+
+    /// Prints the summary, and fails if the change may not go ahead.
+    fn judge(&self, plan: &Plan<'_>, files: usize) -> Result<()> {
+        console::note(&(summary::render(plan, files) + &summary::refusals(plan)));
+        let refused = plan.refusals().count();
+        if refused > 0 && (!self.allow_partial || files == 0) {
+            let help = match files {
+                0 => "each refusal above says what to do",
+                _ => "mend what is refused above, or pass --allow-partial to make the other edits",
+            };
+            return Err(Error::failed(format!(
+                "{} refused, so nothing was changed",
+                counted(refused, "edit")
+            ))
+            .help(help));
+        }
+        let unproven =
+            plan.changed().filter(|it| matches!(it.proof, Some(Proof::Unproven(_)))).count();
+        if unproven > 0 && self.require_render {
+            return Err(Error::failed(format!(
+                "{} could not be rendered, so nothing was changed",
+                counted(unproven, "edit")
+            ))
+            .help("the summary says why; without --require-render they are made all the same"));
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn writer_for(checkout: &Checkout) -> Result<Writer<'_>> {
+    let writer = Writer::lock(checkout)?;
+    writer.recover()?.iter().for_each(|done| console::note(&format!("note: {done}\n")));
+    Ok(writer)
+}
+
+/// Prints each file's path.
+fn save(folder: &Path, files: Vec<(String, String)>) -> Result<()> {
+    fs::create_dir_all(folder)
+        .map_err(|error| Error::failed(format!("cannot create {}: {error}", folder.display())))?;
+    let target = Checkout::open(folder)?;
+    let writer = writer_for(&target)?;
+    let change = |(name, after): (String, String)| FileChange {
+        before: fs::read_to_string(folder.join(&name)).ok(),
+        file: name.into(),
+        after,
+    };
+    let changes: Vec<_> = files.into_iter().map(change).collect();
+    writer.write(&changes)?;
+    console::print(&String::from_iter(
+        changes.iter().map(|it| format!("{}\n", folder.join(&it.file).display())),
+    ))
+}

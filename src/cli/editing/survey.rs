@@ -1,0 +1,78 @@
+//! From a checkout and a config to a plan: what every command that reads Git starts with.
+
+use std::sync::Arc;
+
+use clap::builder::BoolishValueParser;
+
+use crate::{
+    advice::Advice,
+    checkout::{
+        Checkout,
+        render::{Reach, Renderer, in_parallel},
+    },
+    config::{self, Config},
+    error::{Error, Result},
+    plan::{self, Plan, Rules},
+    seam::Seams,
+    verify::{self, Verified},
+};
+
+#[derive(Debug, clap::Args)]
+pub(in crate::cli) struct FetchArgs {
+    /// Let helm and kustomize download the charts and bases that the checkout only refers to
+    #[arg(long, env = "PLIMSOLL_FETCH", value_parser = BoolishValueParser::new())]
+    fetch: bool,
+}
+
+impl FetchArgs {
+    pub(in crate::cli) fn reach(&self) -> Reach {
+        if self.fetch { Reach::Network } else { Reach::Checkout }
+    }
+}
+
+pub(in crate::cli) struct Survey<'a> {
+    config: &'a Config,
+    checkout: &'a Checkout,
+    seams: Seams<'a>,
+    renderer: Renderer<'a>,
+}
+
+impl<'a> Survey<'a> {
+    /// Fails on a bad config, so make it before asking a server for anything.
+    pub(in crate::cli) fn new(
+        config: &'a Config,
+        checkout: &'a Checkout,
+        reach: Reach,
+    ) -> Result<Self> {
+        if config.seams.is_empty() {
+            return Err(Error::usage(
+                "the config has no seams, so nothing says where containers are sized",
+            )
+            .help(format!(
+                "`plimsoll init --repo DIR` writes them to {}; or give --preset",
+                config::FILE_NAME
+            )));
+        }
+        let (seams, renderer) = (Seams::new(config, checkout)?, Renderer::new(checkout, reach));
+        Ok(Self { config, checkout, seams, renderer })
+    }
+
+    /// Renders the charts that the advice is about, and compares Git with the advice.
+    pub(in crate::cli) fn plan(&self, advice: &'a Advice, lower: bool) -> Plan<'a> {
+        let units = plan::units_for(advice, &self.seams);
+        let rendered = in_parallel(&units, |unit| {
+            Some((Arc::clone(unit), self.renderer.baseline(unit).ok()?))
+        });
+        let baselines = rendered.into_iter().flatten().collect();
+        let rules = Rules { dead_band: self.config.dead_band(), lower };
+        plan::build(advice, &self.seams, self.checkout, &baselines, rules)
+    }
+
+    pub(in crate::cli) fn prove(&self, plan: &mut Plan<'_>) -> Verified<'a> {
+        verify::prove(plan, &self.seams, self.checkout, &self.renderer)
+    }
+
+    pub(in crate::cli) fn follow_up(&self, plan: &mut Plan<'_>, verified: &mut Verified<'_>) {
+        verify::follow_up(plan, verified, self.checkout, &self.renderer);
+    }
+}

@@ -1,0 +1,251 @@
+//! What a reviewer wants beside the diff: pod by pod, the numbers, their reasons and their proof.
+
+use std::collections::BTreeMap;
+
+use crate::{
+    advice::Source,
+    checkout::{Field, Refusal},
+    finding::Finding,
+    model::{Role, WorkloadId},
+    plan::{Decision, LeftAlone, Plan, Planned, Pod, Proof},
+    report::text::{columns, printable, wrapped},
+    units::{Bytes, counted},
+    yaml::{Value, to_block},
+};
+
+pub(crate) fn render(plan: &Plan<'_>, files: usize) -> String {
+    let pods: Vec<_> = plan.pods().collect();
+    let has_cpu = plan.containers.iter().any(|it| it.decisions.contains_key(&Field::CpuRequest));
+    let has_clusters = pods.iter().any(|pod| pod.workload.cluster != pods[0].workload.cluster);
+    let titles =
+        ["  CONTAINER", "PEAK", "REQUEST", "LIMIT", if has_cpu { "CPU" } else { "" }, "NOTE"];
+    let rows = plan.containers.iter().map(|container| row(container, has_cpu));
+    let rows = [titles.map(String::from).to_vec()].into_iter().chain(rows).map(|mut cells| {
+        cells.drain(4..if has_cpu { 4 } else { 5 });
+        cells
+    });
+    let mut lines = columns(if has_cpu { "<>>>><" } else { "<>>><" }, rows).into_iter();
+
+    let mut text = lines.next().unwrap_or_default() + "\n";
+    for pod in &pods {
+        text += &verdict(pod, has_clusters);
+        text.extend(lines.by_ref().take(pod.containers.len()).map(|line| line + "\n"));
+        text += &reasons(pod);
+    }
+    text + "\n" + &totals(plan, &pods, files) + &findings(plan)
+}
+
+fn verdict(pod: &Pod<'_>, has_clusters: bool) -> String {
+    let WorkloadId { cluster, kind, .. } = pod.workload;
+    let kind = if kind.as_str() == "DaemonSet" { String::new() } else { format!("{kind} ") };
+    let cluster =
+        cluster.iter().filter(|_| has_clusters).map(|it| format!(" in {it}")).collect::<String>();
+    let limit = match (&pod.unlimited[..], pod.limit_range) {
+        ([], None) => "has memory.max".into(),
+        ([], Some(range)) => format!("has memory.max through the LimitRange {range}"),
+        (names, _) => format!("NO memory.max, for want of a limit on {}", names.join(", ")),
+    };
+    let restarts = if pod.restarts { "restarts; " } else { "" };
+    let whole = wrapped("    ", &format!("{kind}{}{cluster}: {restarts}{limit}", pod.workload));
+    whole.trim_start().to_owned()
+}
+
+fn row(container: &Planned<'_>, has_cpu: bool) -> Vec<String> {
+    let cell = |field: Field| {
+        let show = |amount: Option<u64>| amount.map_or("none".into(), |it| field.spell(it));
+        match (
+            container.in_force(&container.git, field),
+            container.in_force(&container.after, field),
+        ) {
+            _ if field == Field::CpuRequest && !has_cpu => String::new(),
+            (before, after) if before == after => show(before),
+            (before, after) => format!("{} → {}", show(before), show(after)),
+        }
+    };
+    let peak = container.advice.and_then(|advice| advice.peak.as_ref());
+    let role = if container.role == Role::Init { " (init)" } else { "" };
+    vec![
+        format!("  {}{role}", container.id.name),
+        peak.map_or("?".into(), |peak| peak.bytes.readable().to_string()),
+        cell(Field::MemoryRequest),
+        cell(Field::MemoryLimit),
+        cell(Field::CpuRequest),
+        note(container),
+    ]
+}
+
+fn note(container: &Planned<'_>) -> String {
+    let memory = container.advice.and_then(|advice| advice.memory.as_ref());
+    let has = |wanted: fn(&Decision) -> bool| container.decisions.values().any(wanted);
+    let proof = container.proof.as_ref().map(|proof| match proof {
+        Proof::Rendered => "rendered",
+        Proof::Parsed => "parsed",
+        Proof::Unproven(_) => "UNPROVEN",
+    });
+    let why = match &container.left_alone {
+        Some(LeftAlone::Refused(_)) => Some("REFUSED"),
+        _ if proof.is_some() && has(|it| *it == Decision::Shared) => Some("shared key"),
+        Some(LeftAlone::Unmapped) => Some("unmapped"),
+        Some(LeftAlone::NoKnob) => Some("no knob"),
+        Some(LeftAlone::Skipped) => Some("skipped"),
+        Some(LeftAlone::SharedWithSkipped(_)) => Some("shares a skipped key"),
+        Some(LeftAlone::NoAdvice) => Some("no advice"),
+        Some(LeftAlone::Gone) => Some("gone"),
+        Some(LeftAlone::NotInMetrics) => Some("not in the metrics"),
+        None => match memory.map(|memory| memory.source) {
+            Some(Source::Fallback) if proof.is_some() => Some("fallback"),
+            Some(Source::Oom) if proof.is_some() => Some("OOM-killed"),
+            _ if has(|it| matches!(it, Decision::CouldLower(_))) => Some("could be lower"),
+            _ if proof.is_some() => None,
+            _ if has(|it| *it == Decision::Shared) => Some("shared key"),
+            _ if has(|it| *it == Decision::Kept) => Some("kept: little evidence"),
+            _ => Some("close enough"),
+        },
+    };
+    Vec::from_iter(proof.into_iter().chain(why)).join(", ")
+}
+
+/// Why the numbers that change are more than the peak suggests, and whom else they reach.
+fn reasons(pod: &Pod<'_>) -> String {
+    let mut remarks: Vec<(String, Vec<&str>)> = Vec::new();
+    for container in pod.containers {
+        for remark in remarks_on(container) {
+            let position =
+                remarks.iter().position(|(known, _)| *known == remark).unwrap_or(remarks.len());
+            remarks.extend((position == remarks.len()).then(|| (remark, Vec::new())));
+            remarks[position].1.push(&container.id.name);
+        }
+    }
+    let line = |(remark, mut names): (String, Vec<&str>)| {
+        names.dedup();
+        wrapped("  - ", &format!("{}: {remark}", names.join(", ")))
+    };
+    remarks.into_iter().map(line).collect()
+}
+
+fn remarks_on(container: &Planned<'_>) -> Vec<String> {
+    let mut remarks = Vec::new();
+    if let Some(LeftAlone::SharedWithSkipped(other)) = &container.left_alone {
+        remarks.push(format!("its key also sizes {other}, which a policy skips"));
+    }
+    let Some(memory) = container.advice.and_then(|advice| advice.memory.as_ref()) else {
+        return remarks;
+    };
+    for (field, steps) in
+        [(Field::MemoryRequest, &memory.request_steps), (Field::MemoryLimit, &memory.limit_steps)]
+    {
+        if let Some(Decision::CouldLower(amount)) = container.decisions.get(&field) {
+            remarks.push(format!("--lower would make the {field} {}", field.spell(*amount)));
+        }
+        if field.of(&container.git) != field.of(&container.after) {
+            remarks
+                .extend(steps.iter().rev().find_map(|step| step.policy.as_ref()?.reason.clone()));
+        }
+    }
+    let live = container.live.and_then(|live| live.resources.memory_request);
+    if container.git.memory_request.is_none()
+        && live == container.after.memory_request
+        && live > Some(memory.request)
+    {
+        remarks.push("keeps the request that it runs with".into());
+    }
+    let others = container.also_resizes.iter();
+    remarks.extend(others.map(|other| format!("also resizes and restarts {other}")));
+    remarks
+}
+
+fn totals(plan: &Plan<'_>, pods: &[Pod<'_>], files: usize) -> String {
+    let mut text = match plan.changed().count() {
+        0 => "Nothing to change.\n".into(),
+        changed => {
+            format!("{} resized, in {}.\n", counted(changed, "container"), counted(files, "file"))
+        }
+    };
+    let whole = pods.iter().filter(|pod| pod.unlimited.is_empty()).count();
+    text += &format!("Workloads whose pods have memory.max: {whole} of {}.\n", pods.len());
+    let clusters = plan.per_node();
+    for (cluster, node) in &clusters {
+        let place = cluster
+            .iter()
+            .filter(|_| clusters.len() > 1)
+            .map(|it| format!(" of {it}"))
+            .collect::<String>();
+        let [before, after, lowered] =
+            [node.before, node.after, node.lowered].map(|it| it.0.div_ceil(Bytes::mib(1).0));
+        let sign = if after < before { '-' } else { '+' };
+        let mut line = format!(
+            "Memory requested per node{place}: {before}Mi → {after}Mi ({sign}{}Mi).",
+            after.abs_diff(before)
+        );
+        if lowered < after {
+            line += &format!(" --lower would save {}Mi.", after - lowered);
+        }
+        text += &wrapped("", &line);
+    }
+    let mut unproven: BTreeMap<&str, usize> = BTreeMap::new();
+    for container in plan.changed() {
+        if let Some(Proof::Unproven(why)) = &container.proof {
+            *unproven.entry(why).or_default() += 1;
+        }
+    }
+    for (why, count) in unproven {
+        text += &wrapped(
+            "",
+            &format!("Not rendered, and so unproven ({}): {why}.", counted(count, "container")),
+        );
+    }
+    text
+}
+
+/// Each once, with every container that it is about.
+fn findings(plan: &Plan<'_>) -> String {
+    let mut grouped: Vec<(&Finding, Vec<String>)> = Vec::new();
+    for container in &plan.containers {
+        let from_sizing = container.advice.into_iter().flat_map(|advice| &advice.findings);
+        let serious =
+            from_sizing.filter(|finding| finding.severity == crate::finding::Severity::Error);
+        for finding in serious.chain(&container.findings) {
+            match grouped.iter_mut().find(|(known, _)| *known == finding) {
+                Some((_, names)) => names.push(container.id.to_string()),
+                None => grouped.push((finding, vec![container.id.to_string()])),
+            }
+        }
+    }
+    grouped.extend(plan.findings.iter().map(|finding| (finding, Vec::new())));
+    grouped.sort_by_key(|(finding, _)| std::cmp::Reverse(finding.severity));
+    let paragraph = |(Finding { id, severity, message }, mut names): (&Finding, Vec<String>)| {
+        names.dedup();
+        let about =
+            std::iter::once(severity.to_string()).chain(names).collect::<Vec<_>>().join(", ");
+        wrapped("    ", &format!("{id} ({about}): {message}")).trim_start().to_owned()
+    };
+    let lead = if grouped.is_empty() { "" } else { "\n" };
+    lead.to_owned() + &grouped.into_iter().map(paragraph).collect::<String>()
+}
+
+/// Each refusal once, with the text that a person could paste.
+pub(crate) fn refusals(plan: &Plan<'_>) -> String {
+    let mut grouped: Vec<(&Refusal, String)> = Vec::new();
+    for (container, refusal) in plan.refusals() {
+        let paste = refusal
+            .paste
+            .iter()
+            .map(|it| to_block(&Value::from_iter([("resources", (**it).clone())])));
+        let lines: String =
+            paste.collect::<String>().lines().map(|line| format!("    {line}\n")).collect();
+        let meant = format!("  meant for {}:\n{lines}", printable(&container.id.to_string()));
+        match grouped
+            .iter_mut()
+            .find(|(known, _)| (&known.at, &known.why) == (&refusal.at, &refusal.why))
+        {
+            Some((_, all)) => *all += &meant,
+            None => grouped.push((refusal, meant)),
+        }
+    }
+    let lines =
+        |refusal: &Refusal| Vec::from_iter(refusal.to_string().lines().map(printable)).join("\n");
+    grouped
+        .into_iter()
+        .map(|(refusal, meant)| format!("\nrefused: {}\n{meant}", lines(refusal)))
+        .collect()
+}
