@@ -35,6 +35,8 @@ pub(crate) struct ContainerAdvice {
     /// The share of the window's hours with a sample from any pod.
     pub(crate) coverage: f64,
     pub(crate) peak: Option<Peak>,
+    /// The peak, less file cache if it is mostly that.
+    pub(crate) demand: Option<Bytes>,
     /// `None` if no pod had this container at the window's end.
     pub(crate) live: Option<Live>,
     /// `None` if there is no number to give. Nothing may then be written for it.

@@ -33,11 +33,11 @@ impl<'a> Clocked<'a> {
     pub(super) async fn probe(store: &'a Store, window: Window) -> Result<Self, Failure> {
         let (promql, end) = (query!("probe").render(None), window.end.timestamp());
         let probe =
-            async || store.query_range(&promql, end - HOUR_SECONDS, end, HOUR_SECONDS).await;
+            async || store.query_range(&promql, end, end, HOUR_SECONDS).await;
         let points = match store.negotiate(probe).await {
             Ok(series) => series.into_iter().flat_map(|series| series.points).collect(),
             // What cannot run the probe is asked in the way that never loses a sample.
-            Err(failure) if failure.class == Class::Rejected => Vec::new(),
+            Err(failure) if matches!(failure.class, Class::Rejected | Class::TooBig) => Vec::new(),
             Err(failure) => return Err(failure),
         };
         Ok(Self {

@@ -44,18 +44,10 @@ pub(crate) fn load(sources: &Sources<'_>) -> Result<Config> {
 
 /// Parses one layer. `origin` names it in errors.
 pub(crate) fn parse(text: &str, origin: &str) -> Result<Config> {
+    check_version(text, origin)?;
     let config: Config = serde_saphyr::from_str(text).map_err(|error| explain(&error, origin))?;
-    match config.version {
-        Some(VERSION) => {}
-        Some(other) => {
-            return Err(Error::usage(format!("{origin} has version {other}")).help(format!(
-                "this release reads version {VERSION}; a later one needs a newer Plimsoll"
-            )));
-        }
-        None => {
-            return Err(Error::usage(format!("{origin} has no version"))
-                .help(format!("begin the file with `version: {VERSION}`")));
-        }
+    if config.version.is_none() {
+        return Err(Error::usage(format!("{origin} has no version")).help(format!("begin the file with `version: {VERSION}`")));
     }
     for (index, policy) in config.policies.iter().enumerate() {
         if let Some(problem) = policy.contradiction() {
@@ -64,6 +56,19 @@ pub(crate) fn parse(text: &str, origin: &str) -> Result<Config> {
         }
     }
     Ok(config)
+}
+
+/// Ahead of everything else, since a later version's keys would read as mistakes.
+fn check_version(text: &str, origin: &str) -> Result<()> {
+    #[derive(serde::Deserialize)]
+    struct Versioned {
+        version: u32,
+    }
+    match serde_saphyr::from_str(text) {
+        Ok(Versioned { version }) if version != VERSION => Err(Error::usage(format!("{origin} has version {version}"))
+            .help(format!("this release reads version {VERSION}; a later one needs a newer Plimsoll"))),
+        _ => Ok(()),
+    }
 }
 
 fn read(path: &Path) -> Result<String> {

@@ -1,6 +1,21 @@
 //! From a server to advice. A test named after a shape of data runs on both real stores.
 
+mod access;
+mod backtest;
+mod chaos;
+mod config;
+mod cpu;
+mod doctor;
+mod explain;
+mod kills;
+mod kinds;
+mod labels;
 mod main_job;
+mod misbehaving;
+mod other_stores;
+mod random_clusters;
+mod samples;
+mod snapshots;
 
 use crate::support::{
     cluster::{Cluster, Container, Pod},

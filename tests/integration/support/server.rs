@@ -1,6 +1,6 @@
 //! Real Prometheus and VictoriaMetrics on free loopback ports. A missing program fails the test.
 
-use std::{
+use std::{borrow::Borrow,
     fs::{self, File},
     net::TcpListener,
     process::{Child, Command},
@@ -98,27 +98,32 @@ impl Server {
         });
     }
 
-    /// Returns once every series can be queried.
+    /// Returns once every series can be queried. The series must be new to the server.
     pub(crate) fn load(&self, cluster: &Cluster) {
-        let series: Vec<_> =
-            cluster.series.iter().filter(|series| !series.samples.is_empty()).collect();
-        let count = |reply: String| {
-            serde_json::from_str::<serde_json::Value>(&reply).unwrap()["data"][0].as_u64().unwrap()
+        self.load_all([cluster]);
+    }
+
+    pub(crate) fn load_all(&self, parts: impl IntoIterator<Item = impl Borrow<Cluster>>) {
+        let indexed = || {
+            let reply: serde_json::Value = serde_json::from_str(&self.get("/api/v1/series/count")).unwrap();
+            reply["data"][0].as_u64().unwrap() as usize
         };
-        let indexed = || count(self.get("/api/v1/series/count"));
-        let before = if self.store == Store::VictoriaMetrics { indexed() } else { 0 };
+        let is_asynchronous = self.store == Store::VictoriaMetrics;
+        let mut expected = if is_asynchronous { indexed() } else { 0 };
         let client = http();
-        for batch in series.chunks(32) {
-            let request = client
-                .post(format!("{}/api/v1/write", self.url))
-                .header("content-encoding", "snappy");
-            let reply = request.body(write_request(batch)).send().unwrap();
-            assert!(reply.status().is_success(), "{:?}", reply.text());
+        for part in parts {
+            let series: Vec<_> = part.borrow().series.iter().filter(|series| !series.samples.is_empty()).collect();
+            expected += series.len();
+            for batch in series.chunks(32) {
+                let request = client.post(format!("{}/api/v1/write", self.url)).header("content-encoding", "snappy");
+                let reply = request.body(write_request(batch)).send().unwrap();
+                assert!(reply.status().is_success(), "{:?}", reply.text());
+            }
         }
-        if self.store == Store::VictoriaMetrics {
+        if is_asynchronous {
             wait_until(|| {
                 self.get("/internal/force_flush");
-                indexed() >= before + series.len() as u64
+                indexed() >= expected
             });
         }
     }

@@ -1,0 +1,50 @@
+use serde_json::{Value, json};
+
+use super::relay;
+use crate::support::{
+    cluster::{Cluster, Container, DAY},
+    program::{plimsoll, snapshot},
+};
+
+#[test]
+fn scores_can_be_worked_out_on_paper() {
+    // 160Mi for a week, 80Mi for three days and 800Mi for the last four.
+    let jumps = Container::unobserved("relay").using(|time| {
+        [160.0, 80.0, 800.0][usize::from(time > 7 * DAY) + usize::from(time > 10 * DAY)]
+    });
+    let folder = tempfile::tempdir().unwrap();
+    let path = snapshot(
+        &Cluster::of([relay(jumps.request(1000).limit(2000)).with(Container::init("setup"))]),
+        folder.path(),
+        &[],
+    );
+    let backtest = |flags: &[&str]| {
+        plimsoll([&["backtest", "--snapshot", path.to_str().unwrap()], flags].concat())
+    };
+
+    // Default: above 160Mi for 4 days of 7, half unused for the other 3, and past 640Mi.
+    let expected = "\
+RULE                     PAST LIMIT  ABOVE REQUEST  UNUSED  LIMIT/PEAK
+default profile (yours)  1 (100.0%)         57.14%   21.4%        4.00
+safe profile             1 (100.0%)         57.14%   25.0%        4.00
+lean profile             1 (100.0%)         57.14%   25.0%        4.00
+deployed now               0 (0.0%)          0.00%   50.9%       12.50
+peak × 1.15              1 (100.0%)         57.14%   24.2%        1.15
+daily p90 × 1.15         1 (100.0%)         57.14%   24.2%        1.15
+
+1 container sized on 7d and scored on the 7d up to 2025-03-15 00:17 UTC; 1 left
+out. Profiles include your policies.
+Past your limit: edge/relay/relay
+";
+    assert_eq!(backtest(&[]).success(), expected);
+
+    // Renewed on days 9, 11 and 13, the request is too low for day 11 alone.
+    let renewed: Value = backtest(&["--refit", "2d", "--format", "json"]).report().0;
+    assert_eq!(
+        (&renewed["rules"][0]["time_above_request"], &renewed["refit_hours"]),
+        (&json!(1.0 / 7.0), &json!(48))
+    );
+
+    backtest(&["--fit", "14d"]).fails(2, "leaves nothing");
+    backtest(&["--fit", "12h"]).fails(3, "no container has enough samples");
+}
