@@ -1,6 +1,9 @@
 //! Plimsoll sizes Kubernetes containers from their memory history and gives the change as a diff.
 //! `docs/architecture.md` shows how the modules fit together.
 
+// `println!` panics on a closed pipe; `cli::console` does not.
+#![warn(clippy::print_stdout, clippy::print_stderr)]
+
 mod advice;
 mod atomic;
 mod backtest;

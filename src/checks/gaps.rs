@@ -1,7 +1,7 @@
 use crate::{
     advice::{ContainerAdvice, Status},
     finding::Finding,
-    history::Usage,
+    history::{ENOUGH_HOURS, Usage},
     model::{Role, show_time},
     units::Period,
 };
@@ -25,6 +25,10 @@ pub(super) fn check(usage: &Usage<'_>, advice: &ContainerAdvice) -> Option<Findi
         .collect();
     let missing: usize = gaps.iter().map(ExactSizeIterator::len).sum();
     let longest = gaps.iter().max_by_key(|gap| gap.len())?;
+    // A history that merely starts late is `short-history`'s to report.
+    if gaps.len() == 1 && longest.start == 0 && usage.hours_with_samples() < ENOUGH_HOURS {
+        return None;
+    }
     let message = format!(
         "No samples for {} of the window; the longest gap runs from {} to {}. A peak in a gap is not counted.",
         Period::of_hours(missing),

@@ -32,8 +32,7 @@ pub(super) struct Refusal {
 impl<'a> Clocked<'a> {
     pub(super) async fn probe(store: &'a Store, window: Window) -> Result<Self, Failure> {
         let (promql, end) = (query!("probe").render(None), window.end.timestamp());
-        let probe =
-            async || store.query_range(&promql, end, end, HOUR_SECONDS).await;
+        let probe = async || store.query_range(&promql, end, end, HOUR_SECONDS).await;
         let points = match store.negotiate(probe).await {
             Ok(series) => series.into_iter().flat_map(|series| series.points).collect(),
             // What cannot run the probe is asked in the way that never loses a sample.

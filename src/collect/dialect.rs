@@ -76,7 +76,8 @@ impl Dialect {
     /// The labels that identify a pod's container.
     pub(super) fn identity(self) -> String {
         // An owner's series shows no container label, but it is spelled like the pod's.
-        let like_pod = POD.into_iter().zip(CONTAINER).filter(|(pod, _)| *pod == self.pod).map(|pair| pair.1);
+        let like_pod =
+            POD.into_iter().zip(CONTAINER).filter(|(pod, _)| *pod == self.pod).map(|pair| pair.1);
         let containers = BTreeSet::from_iter(like_pod.chain([CONTAINER[0], self.container]));
         Vec::from_iter([self.namespace, self.pod].into_iter().chain(containers)).join(", ")
     }

@@ -47,7 +47,8 @@ pub(crate) fn parse(text: &str, origin: &str) -> Result<Config> {
     check_version(text, origin)?;
     let config: Config = serde_saphyr::from_str(text).map_err(|error| explain(&error, origin))?;
     if config.version.is_none() {
-        return Err(Error::usage(format!("{origin} has no version")).help(format!("begin the file with `version: {VERSION}`")));
+        return Err(Error::usage(format!("{origin} has no version"))
+            .help(format!("begin the file with `version: {VERSION}`")));
     }
     for (index, policy) in config.policies.iter().enumerate() {
         if let Some(problem) = policy.contradiction() {
@@ -65,8 +66,10 @@ fn check_version(text: &str, origin: &str) -> Result<()> {
         version: u32,
     }
     match serde_saphyr::from_str(text) {
-        Ok(Versioned { version }) if version != VERSION => Err(Error::usage(format!("{origin} has version {version}"))
-            .help(format!("this release reads version {VERSION}; a later one needs a newer Plimsoll"))),
+        Ok(Versioned { version }) if version != VERSION => Err(Error::usage(format!(
+            "{origin} has version {version}"
+        ))
+        .help(format!("this release reads version {VERSION}; a later one needs a newer Plimsoll"))),
         _ => Ok(()),
     }
 }

@@ -57,7 +57,7 @@ fn advise_container(usage: &Usage<'_>, rules: &Rules, history: &History) -> Cont
         status,
         coverage: hours as f64 / usage.window.hours() as f64,
         peak: usage.peak.clone(),
- demand: usage.demand().max().map(Bytes),
+        demand: usage.demand().max().map(Bytes),
         live: usage.live,
         memory,
         cpu,

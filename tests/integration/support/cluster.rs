@@ -44,7 +44,7 @@ pub(crate) struct Cluster {
 
 impl Cluster {
     pub(crate) fn of(pods: impl IntoIterator<Item = Pod>) -> Self {
-        Self { series: pods.into_iter().flat_map(|pod| pod.series()).collect() }
+        Self { series: pods.into_iter().flat_map(|pod| pod.series_since(|_| i64::MIN)).collect() }
     }
 
     /// Adds a series that has `value` all through the window, every 5 minutes.
@@ -81,6 +81,7 @@ impl Cluster {
     }
 }
 
+type FixedLabels = Vec<(&'static str, &'static str)>;
 type Signal = Rc<dyn Fn(i64) -> Option<f64>>;
 
 #[derive(Clone)]
@@ -88,7 +89,7 @@ pub(crate) struct Container {
     name: String,
     is_init: bool,
     /// A metric, its further labels, and its value at each time.
-    metrics: Vec<(String, Vec<(&'static str, &'static str)>, Signal)>,
+    metrics: Vec<(String, FixedLabels, Signal)>,
     spikes: Vec<(i64, f64)>,
 }
 
@@ -225,13 +226,15 @@ impl Pod {
         self
     }
 
-    fn series(&self) -> Vec<Series> {
+    /// Each metric starts no earlier than `since` says.
+    pub(crate) fn series_since(&self, since: impl Fn(&str) -> i64) -> Vec<Series> {
         let series = |metric: &str, more: &[(&str, &str)], value: &dyn Fn(i64) -> Option<f64>| {
             let mut labels = self.labels.clone();
             labels.extend(
                 more.iter().chain([&("__name__", metric)]).map(|&(k, v)| (k.into(), v.into())),
             );
-            let first = self.life.start + (-self.life.start).rem_euclid(self.interval);
+            let start = self.life.start.max(since(metric));
+            let first = start + (-start).rem_euclid(self.interval);
             let times = (first..self.life.end).step_by(self.interval as usize);
             Series {
                 labels,

@@ -1,6 +1,7 @@
 //! Real Prometheus and VictoriaMetrics on free loopback ports. A missing program fails the test.
 
-use std::{borrow::Borrow,
+use std::{
+    borrow::Borrow,
     fs::{self, File},
     net::TcpListener,
     process::{Child, Command},
@@ -105,17 +106,21 @@ impl Server {
 
     pub(crate) fn load_all(&self, parts: impl IntoIterator<Item = impl Borrow<Cluster>>) {
         let indexed = || {
-            let reply: serde_json::Value = serde_json::from_str(&self.get("/api/v1/series/count")).unwrap();
+            let reply: serde_json::Value =
+                serde_json::from_str(&self.get("/api/v1/series/count")).unwrap();
             reply["data"][0].as_u64().unwrap() as usize
         };
         let is_asynchronous = self.store == Store::VictoriaMetrics;
         let mut expected = if is_asynchronous { indexed() } else { 0 };
         let client = http();
         for part in parts {
-            let series: Vec<_> = part.borrow().series.iter().filter(|series| !series.samples.is_empty()).collect();
+            let series: Vec<_> =
+                part.borrow().series.iter().filter(|series| !series.samples.is_empty()).collect();
             expected += series.len();
             for batch in series.chunks(32) {
-                let request = client.post(format!("{}/api/v1/write", self.url)).header("content-encoding", "snappy");
+                let request = client
+                    .post(format!("{}/api/v1/write", self.url))
+                    .header("content-encoding", "snappy");
                 let reply = request.body(write_request(batch)).send().unwrap();
                 assert!(reply.status().is_success(), "{:?}", reply.text());
             }

@@ -1,0 +1,194 @@
+//! Times contenders against a server directly, and counts their work once through a proxy.
+
+use std::{
+    fs::{self, File},
+    path::Path,
+    process::{Command, Stdio},
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+    thread::sleep,
+    time::{Duration, Instant},
+};
+
+use tempfile::TempDir;
+
+use crate::{
+    contenders::{Contender, peaks_in},
+    support::{
+        program::{Report, Run, command},
+        proxy::Proxy,
+        server::{Server, Store, wait_until},
+    },
+    synthetic::{self, Peaks, Shape},
+};
+
+const ROUNDS: usize = 9;
+/// A contender stops early once it has had three rounds and taken this long.
+const ENOUGH_SECONDS: f64 = 20.0;
+
+pub(crate) struct Bench {
+    server: Server,
+    true_peaks: Peaks,
+    folder: TempDir,
+}
+
+pub(crate) struct Figures {
+    /// The median.
+    pub(crate) seconds: f64,
+    pub(crate) requests: usize,
+    pub(crate) bytes: f64,
+    /// As the server counts them.
+    pub(crate) samples: f64,
+    pub(crate) peak_mib: Option<u64>,
+    pub(crate) wrong_peaks: usize,
+}
+
+/// Takes turns, so that a change in the machine's load falls on all alike.
+pub(crate) fn interleaved<const N: usize>(runs: [(&Bench, Contender); N]) -> [Figures; N] {
+    let mut figures = runs.map(|(bench, contender)| bench.count(contender));
+    let mut times = runs.map(|_| Vec::new());
+    for round in 0..ROUNDS {
+        for ((bench, contender), times) in runs.iter().zip(&mut times) {
+            if round < 3 || times.iter().sum::<f64>() < ENOUGH_SECONDS {
+                times.push(seconds(|| bench.run(*contender)));
+            }
+        }
+    }
+    figures.iter_mut().zip(times).for_each(|(figures, times)| figures.seconds = median(times));
+    figures
+}
+
+pub(crate) fn seconds(work: impl FnOnce()) -> f64 {
+    let start = Instant::now();
+    work();
+    start.elapsed().as_secs_f64()
+}
+
+pub(crate) fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
+/// Runs the program with its output to a file, and gives the most memory that Linux saw it hold.
+pub(crate) fn peak_mib(command: &mut Command, output: &Path) -> u64 {
+    let mut child =
+        command.stdout(File::create(output).unwrap()).stderr(Stdio::null()).spawn().unwrap();
+    let mut peak_kib = 0;
+    while child.try_wait().unwrap().is_none() {
+        let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
+        let high_water = status
+            .lines()
+            .find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse().ok());
+        peak_kib = high_water.unwrap_or(peak_kib);
+        sleep(Duration::from_millis(1));
+    }
+    assert!(child.wait().unwrap().success(), "{command:?} failed");
+    peak_kib / 1024
+}
+
+impl Bench {
+    pub(crate) fn load(store: Store, shape: Shape) -> Self {
+        eprintln!("loading {shape:?} into {store:?}");
+        let server = store.start(if store == Store::VictoriaMetrics {
+            &["-search.disableCache"]
+        } else {
+            &[]
+        });
+        let mut true_peaks = Peaks::new();
+        server.load_all(
+            synthetic::pods(shape).inspect(|pod| synthetic::note_peaks(pod, &mut true_peaks)),
+        );
+        let bench = Self { server, true_peaks, folder: TempDir::new().unwrap() };
+        if store == Store::VictoriaMetrics {
+            // A store that has run for days has merged its parts.
+            bench.server.get("/internal/force_merge");
+            wait_until(|| bench.server_metric("vm_active_force_merges") == 0.0);
+        }
+        let yesterday = [
+            "collect",
+            "--out=yesterday",
+            "--end=2025-03-14T00:17:00Z",
+            "--url",
+            &bench.server.url,
+        ];
+        Run::of(command().args(yesterday).current_dir(&bench.folder)).success();
+        bench
+    }
+
+    fn run(&self, contender: Contender) {
+        match contender.command(&self.server.url, self.folder.path()) {
+            Some(mut command) => drop(Run::of(&mut command).success()),
+            None => drop(contender.replay(&self.server.url)),
+        }
+    }
+
+    fn count(&self, contender: Contender) -> Figures {
+        let is_prometheus = self.server.store == Store::Prometheus;
+        let counts = Arc::new([AtomicU64::new(0), AtomicU64::new(0)]);
+        let shared = counts.clone();
+        let proxy = Proxy::before(&self.server.url, move |request, forward| {
+            let ([bytes, samples], reply) = (&*shared, forward(&request));
+            bytes.fetch_add(reply.body.len() as u64, Relaxed);
+            if is_prometheus {
+                // Asked again, since the statistics would add to the bytes.
+                let again: serde_json::Value = serde_json::from_slice(
+                    &forward(&request.uncompressed().with("stats", "true")).body,
+                )
+                .unwrap();
+                samples.fetch_add(
+                    again["data"]["stats"]["samples"]["totalQueryableSamples"]
+                        .as_u64()
+                        .unwrap_or(0),
+                    Relaxed,
+                );
+            }
+            reply
+        });
+        let rows_read =
+            || if is_prometheus { 0.0 } else { self.server_metric("vm_rows_read_per_query_sum") };
+        let rows_before = rows_read();
+        let (peaks, peak_mib) = self.peaks(contender, &proxy.url);
+        Figures {
+            seconds: f64::NAN,
+            requests: proxy.requests().len(),
+            bytes: counts[0].load(Relaxed) as f64,
+            samples: counts[1].load(Relaxed) as f64 + rows_read() - rows_before,
+            peak_mib,
+            wrong_peaks: self
+                .true_peaks
+                .iter()
+                .filter(|&(name, peak)| peaks.get(name) != Some(peak))
+                .count(),
+        }
+    }
+
+    fn peaks(&self, contender: Contender, url: &str) -> (Peaks, Option<u64>) {
+        let Some(mut program) = contender.command(url, self.folder.path()) else {
+            return (contender.replay(url), None);
+        };
+        let output = self.folder.path().join("output");
+        let memory = peak_mib(&mut program, &output);
+        let report = match contender {
+            Contender::Advise => {
+                Report(serde_json::from_slice(&fs::read(output).unwrap()).unwrap())
+            }
+            _ => Run::of(
+                command()
+                    .args(["advise", "--format=json", "--snapshot=today"])
+                    .current_dir(&self.folder),
+            )
+            .report(),
+        };
+        (peaks_in(&report), Some(memory))
+    }
+
+    fn server_metric(&self, name: &str) -> f64 {
+        // VictoriaMetrics renews this page once a second.
+        sleep(Duration::from_millis(1100));
+        let page = self.server.get("/metrics");
+        let value = page.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(' '));
+        value.unwrap_or_else(|| panic!("the server has no {name}")).parse().unwrap()
+    }
+}
