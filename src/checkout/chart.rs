@@ -87,6 +87,14 @@ impl Chart {
         self.folder.as_ref().map(|folder| folder.join(VALUES_FILE))
     }
 
+    /// Its layers and overrides merged, without the chart's defaults.
+    pub(crate) fn own_settings(&self, checkout: &Checkout) -> Value {
+        let layers = self.layers.iter().filter_map(|layer| checkout.value_at(layer).ok()?);
+        let mut merged = Value::Null;
+        layers.chain([self.overrides.clone()]).for_each(|values| merge_values(&mut merged, values));
+        merged
+    }
+
     pub(crate) fn reads(&self, file: &FilePath) -> bool {
         self.layers.iter().any(|layer| layer.file == file)
             || self.own_values().is_some_and(|own| own == file)
@@ -95,6 +103,10 @@ impl Chart {
 }
 
 impl Checkout {
+    pub(crate) fn has_every_dependency(&self, chart: &FilePath) -> bool {
+        missing_dependency(&self.root.join(chart)).is_none()
+    }
+
     /// The values of a chart in the checkout and of its unpacked subcharts.
     pub(crate) fn chart_defaults(&self, folder: &FilePath) -> Arc<Value> {
         if let Some(known) = lock(&self.chart_defaults).get(folder) {

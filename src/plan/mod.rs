@@ -11,7 +11,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 pub(crate) use limit_range::LimitRange;
 pub(crate) use locate::{Baselines, units_for};
-pub(crate) use pod::{Pod, Reservation};
+pub(crate) use pod::Pod;
 
 use crate::{
     advice::{Advice, ContainerAdvice, Live},

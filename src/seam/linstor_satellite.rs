@@ -18,6 +18,9 @@ pub(super) const TYPE: SeamType =
 pub(crate) const KIND: &str = "LinstorSatelliteConfiguration";
 /// Before the operator adds each node's name to it. The main container is called the same.
 pub(crate) const WORKLOAD: &str = "linstor-satellite";
+/// In Piraeus 2.10. Older releases lack the last, which is named only once the metrics show it.
+pub(crate) const INIT_ORDER: [&str; 3] =
+    ["drbd-module-loader", "drbd-shutdown-guard", "setup-lvm-configuration"];
 pub(crate) const POD_SPEC: &str = "spec.podTemplate.spec";
 
 struct Configuration {

@@ -75,10 +75,6 @@ impl Patch {
         Some((literal("kind").unwrap_or(self.body.kind()), literal("name")?))
     }
 
-    pub(crate) fn namespace(&self) -> Option<&str> {
-        self.target["namespace"].as_str().or(self.body.namespace())
-    }
-
     pub(super) fn applies_to(&self, site: &Site<'_>) -> bool {
         self.selects(site.id.workload.kind.as_str(), site.workload_name())
     }

@@ -28,6 +28,10 @@ pub(crate) fn to_block(value: &Value) -> String {
     Manner::default().block(value, 0).iter().map(|line| format!("{line}\n")).collect()
 }
 
+pub(crate) fn to_flow(value: &Value) -> String {
+    Manner::default().flow(value)
+}
+
 impl Manner {
     pub(super) fn block(self, value: &Value, indent: usize) -> Vec<String> {
         let margin = " ".repeat(indent);

@@ -18,7 +18,7 @@ mod tests;
 pub(crate) mod tree;
 
 pub(crate) use document::{Dialect, Document, Stream};
-pub(crate) use emit::to_block;
+pub(crate) use emit::{to_block, to_flow};
 pub(crate) use path::{Path, Step, Syntax};
 pub(crate) use problem::{Problem, Reason};
 pub(crate) use serde_json::Value;

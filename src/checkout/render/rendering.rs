@@ -69,6 +69,16 @@ impl Rendering {
         object.namespace().filter(|&namespace| namespace != UNKNOWN_NAMESPACE)
     }
 
+    /// `home` is the namespace of an object that does not say.
+    pub(crate) fn containers(
+        &self,
+        home: &str,
+    ) -> impl Iterator<Item = (ContainerId, PodContainer)> {
+        self.objects.iter().flat_map(move |object| {
+            object.containers().into_iter().map(move |it| (Self::id_of(object, &it.name, home), it))
+        })
+    }
+
     /// `namespace` is where an object goes that does not say.
     pub(crate) fn id_of(object: &Manifest, container: &str, namespace: &str) -> ContainerId {
         let workload = WorkloadId {

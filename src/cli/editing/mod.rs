@@ -1,6 +1,7 @@
 //! The commands that work on a checkout.
 
 mod demo;
+mod init;
 mod patch;
 pub(super) mod survey;
 
@@ -11,6 +12,7 @@ use crate::error::Result;
 #[derive(Debug, clap::Subcommand)]
 pub(super) enum Command {
     Patch(Box<patch::Args>),
+    Init(Box<init::Args>),
     Demo(demo::Args),
 }
 
@@ -18,6 +20,7 @@ impl Command {
     pub(super) fn run(self) -> Result<ExitCode> {
         match self {
             Self::Patch(args) => args.run(),
+            Self::Init(args) => args.run(),
             Self::Demo(args) => args.run(),
         }
     }

@@ -84,6 +84,7 @@ fn note(container: &Planned<'_>) -> String {
     });
     let why = match &container.left_alone {
         Some(LeftAlone::Refused(_)) => Some("REFUSED"),
+        Some(LeftAlone::NotInMetrics) => Some("not in the metrics"),
         _ if proof.is_some() && has(|it| *it == Decision::Shared) => Some("shared key"),
         Some(LeftAlone::Unmapped) => Some("unmapped"),
         Some(LeftAlone::NoKnob) => Some("no knob"),
@@ -91,7 +92,6 @@ fn note(container: &Planned<'_>) -> String {
         Some(LeftAlone::SharedWithSkipped(_)) => Some("shares a skipped key"),
         Some(LeftAlone::NoAdvice) => Some("no advice"),
         Some(LeftAlone::Gone) => Some("gone"),
-        Some(LeftAlone::NotInMetrics) => Some("not in the metrics"),
         None => match memory.map(|memory| memory.source) {
             Some(Source::Fallback) if proof.is_some() => Some("fallback"),
             Some(Source::Oom) if proof.is_some() => Some("OOM-killed"),

@@ -1,0 +1,108 @@
+use std::{path::PathBuf, process::ExitCode};
+
+use super::{patch::writer_for, survey::FetchArgs};
+use crate::{
+    checkout::{Checkout, Edit, FileChange, Place, render::Renderer},
+    cli::{console, settings::SettingsArgs, source::SourceArgs},
+    collect::Meter,
+    config::{self, Config},
+    discover::{Discovery, Search},
+    error::{Error, Result},
+    report::change::seam_map,
+    yaml::Path,
+};
+
+/// Find where each container is sized in a checkout, and write that to its plimsoll.yaml
+#[derive(Debug, clap::Args)]
+#[command(
+    after_help = "No history is needed. With one, init also lists what runs but was not found, and matches the
+keys of charts that it cannot render with the live values.
+
+Examples:
+  plimsoll init --repo ../infra
+  plimsoll init --repo ../infra --kind all --fetch
+  plimsoll init --repo ../cozystack --preset cozystack"
+)]
+pub(in crate::cli) struct Args {
+    /// The checkout
+    #[arg(long, env = "PLIMSOLL_REPO", value_name = "DIR")]
+    repo: PathBuf,
+
+    #[command(flatten)]
+    fetch: FetchArgs,
+
+    #[command(flatten)]
+    settings: SettingsArgs,
+
+    #[command(flatten)]
+    source: SourceArgs,
+}
+
+impl Args {
+    pub(super) fn run(self) -> Result<ExitCode> {
+        let checkout = Checkout::open(&self.repo)?;
+        let writer = writer_for(&checkout)?;
+        let config = self.settings.load(Some(&self.repo))?;
+        let has_history = self.source.stores(&config, &Meter::new()).is_ok();
+        let live = has_history.then(|| self.source.advise(&config)).transpose()?;
+        let kinds = self.source.empty_history(&config).selection.kinds;
+        let renderer = Renderer::new(&checkout, self.fetch.reach());
+        let found = Search {
+            checkout: &checkout,
+            renderer: &renderer,
+            config: &config,
+            kinds: &kinds,
+            live: live.as_ref(),
+        }
+        .run();
+
+        console::print(&seam_map::listing(&found, &config))?;
+        if found.sightings.iter().all(|sighting| sighting.seam.is_err()) {
+            return Err(Error::failed(format!(
+                "no seam was found in {}, so nothing was written",
+                self.repo.display()
+            ))
+            .help("other kinds need --kind; remote charts need --fetch, or a history from --url"));
+        }
+        let shown = self.repo.join(config::FILE_NAME);
+        let Some(change) = self.change(&checkout, &found, &config)? else {
+            console::note(&format!("{} has them all, and was left as it is.\n", shown.display()));
+            return Ok(ExitCode::SUCCESS);
+        };
+        config::parse(&change.after, &shown.display().to_string())?;
+        let verb = if change.before.is_some() { "Added to" } else { "Wrote" };
+        writer.write(&[change])?;
+        console::note(&format!(
+            "{verb} {}. Read it, then run `plimsoll patch`.\n",
+            shown.display()
+        ));
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn change(
+        &self,
+        checkout: &Checkout,
+        found: &Discovery,
+        config: &Config,
+    ) -> Result<Option<FileChange>> {
+        let file = checkout.resolve(config::FILE_NAME.as_ref()).map_err(Error::failed)?;
+        if checkout.read(&file).map_err(Error::failed)?.is_none() {
+            return Ok(Some(FileChange {
+                file,
+                before: None,
+                after: seam_map::new_config(found, config),
+            }));
+        }
+        let root = Place::root_of(file);
+        let preset =
+            self.settings.preset.iter().map(|name| (Path::of("preset"), name.as_str().into()));
+        let edits = preset
+            .chain(seam_map::additions(found, config))
+            .map(|(path, value)| Edit { place: root.with(path), value });
+        let missing: Vec<_> =
+            edits.filter(|edit| matches!(checkout.value_at(&edit.place), Ok(None))).collect();
+        let mut draft = checkout.unedited();
+        draft.apply(&missing).map_err(Error::failed)?;
+        Ok(draft.changes().pop())
+    }
+}
