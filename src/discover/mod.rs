@@ -20,7 +20,7 @@ use std::{
 use crate::{
     advice::Advice,
     checkout::{
-        Checkout, Location, is_yaml,
+        CHART_FILE, Checkout, Location, folder_of, is_yaml,
         render::{Renderer, in_parallel},
     },
     config::{
@@ -52,13 +52,22 @@ pub(crate) struct Sighting {
     pub(crate) doubt: Option<String>,
     /// The containers of other workloads that the same seam resizes.
     pub(crate) also_resizes: Vec<ContainerId>,
+    /// The live containers that a seam for a whole pod stands for.
+    pub(crate) covers: Vec<String>,
     /// Something says that this chart is installed: it is not just lying in the checkout.
     is_installed: bool,
 }
 
 impl Sighting {
     fn new(id: ContainerId, seam: Result<Seam, String>) -> Self {
-        Self { id, seam, doubt: None, also_resizes: Vec::new(), is_installed: false }
+        Self {
+            id,
+            seam,
+            doubt: None,
+            also_resizes: Vec::new(),
+            covers: Vec::new(),
+            is_installed: false,
+        }
     }
 
     /// Whether a live container could be both this and `other`.
@@ -108,14 +117,23 @@ impl Search<'_> {
         probes.into_iter().for_each(|probe| found.absorb(probe));
         let (built, inputs) = kustomize::probe_all(self, &files, &installs);
         found.absorb(built);
-        let loose: Vec<PathBuf> =
-            plain.iter().filter(|file| !inputs.contains(*file)).cloned().collect();
+        // What lies in a chart's folder, outside its templates, is an example or a fixture.
+        let charts =
+            files.iter().filter(|file| file.ends_with(CHART_FILE)).map(|file| folder_of(file));
+        let charts: Vec<_> = charts.filter(|folder| *folder != Path::new("")).collect();
+        let is_loose = |file: &&PathBuf| {
+            !inputs.contains(*file) && !charts.iter().any(|it| file.starts_with(it))
+        };
+        let loose: Vec<_> = plain.iter().filter(is_loose).cloned().collect();
         found.absorb(files::probe(self, &loose, &installs));
         found.sightings.extend(operators::in_files(self, &plain));
 
         found.sightings = reconcile(found.sightings);
         for container in self.live.iter().flat_map(|advice| &advice.containers) {
-            if !found.sightings.iter().any(|it| it.may_be(&container.id)) {
+            if let Some(pod) = found.sightings.iter_mut().find(|it| it.may_be(&container.id)) {
+                let is_new = pod.id.name == ANY && !pod.covers.contains(&container.id.name);
+                pod.covers.extend(is_new.then(|| container.id.name.clone()));
+            } else {
                 let why = "it runs, but nothing that was read or rendered shows it".to_owned();
                 found.sightings.push(Sighting::new(container.id.clone(), Err(why)));
             }

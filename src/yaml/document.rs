@@ -78,8 +78,8 @@ fn split(text: &str) -> Vec<Range<usize>> {
         let after_marker = line
             .strip_prefix("---")
             .filter(|rest| rest.is_empty() || rest.starts_with(char::is_whitespace));
-        if after_marker.is_some() && has_content {
-            ranges.push(start..offset);
+        if after_marker.is_some() {
+            ranges.extend(has_content.then_some(start..offset));
             (start, has_content) = (offset, false);
         }
         let content = after_marker.unwrap_or(line).trim();

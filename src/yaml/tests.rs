@@ -195,10 +195,10 @@ fn nesting_and_alias_expansion_have_limits() {
 
 #[test]
 fn a_broken_document_does_not_hide_the_others() {
-    let stream = Stream::new("# head\n---\na: [\n---\nb: 1\n---\n".into(), Dialect::Plain);
+    let stream = Stream::new("---\n# head\n---\na: [\n---\nb: 1\n---\n".into(), Dialect::Plain);
     let readable: Vec<_> = stream.documents().map(|it| it.value().is_ok()).collect();
     assert_eq!(readable, [false, true]);
-    assert_eq!(stream.document(1).line_of(&Path::of("b")), 5);
+    assert_eq!(stream.document(1).line_of(&Path::of("b")), 6);
 }
 
 #[test]

@@ -26,10 +26,7 @@ impl Rendering {
                 rendering.definitions.push(text.to_owned());
                 continue;
             }
-            // A template that wrote only comments leaves its own `Source` line above this one.
-            let header =
-                text.lines().take_while(|it| it.trim().is_empty() || it.starts_with(['#', '-']));
-            let source = header.filter_map(|line| line.strip_prefix("# Source: ")).last();
+            let source = text.lines().take(2).find_map(|line| line.strip_prefix("# Source: "));
             let template = source.and_then(|it| it.split_once('/')).map_or("", |(_, path)| path);
             let value = document.value().map_err(|problem| {
                 format!("the render of {template} cannot be read: {}", problem.reason)

@@ -35,6 +35,9 @@ pub(crate) fn listing(found: &Discovery, config: &Config) -> String {
         text += &(printable(&format!("{} {workload}", workload.kind)) + "\n");
         for (sighting, row) in pod.iter().zip(rows.by_ref()) {
             text += &(row + "\n");
+            if !sighting.covers.is_empty() {
+                text += &wrapped("    - ", &format!("today: {}", sighting.covers.join(", ")));
+            }
             let others = sighting
                 .also_resizes
                 .iter()
