@@ -1,11 +1,11 @@
 //! What a kustomization is built from.
 
-use std::path::{Path, PathBuf};
+use std::{collections::BTreeSet, path::{Path, PathBuf}};
 
 use super::{Checkout, Manifest, Place, Refusal, folder_of};
 use crate::yaml::{Value, tree};
 
-pub(crate) const FILE_NAMES: [&str; 3] =
+const FILE_NAMES: [&str; 3] =
     ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
@@ -28,6 +28,22 @@ impl Kustomization {
         Ok(whole)
     }
 
+    /// Those among `files` that no other builds on, and those that cannot be read.
+    pub(crate) fn roots(files: &[PathBuf], checkout: &Checkout) -> (Vec<Self>, Vec<Refusal>) {
+        let (mut all, mut broken) = (Vec::new(), Vec::new());
+        for file in files.iter().filter(|file| FILE_NAMES.iter().any(|name| file.ends_with(name))) {
+            match Self::new(folder_of(file), checkout) {
+                _ if checkout.is_template(file) => {}
+                Ok(kustomization) => all.push(kustomization),
+                Err(refusal) => broken.push(refusal),
+            }
+        }
+        let bases: BTreeSet<_> = all.iter().flat_map(|it| it.layers.iter().skip(1)).cloned().collect();
+        let is_component = |it: &Self| read(&it.folder, checkout).is_ok_and(|own| own.kind() == "Component");
+        all.retain(|it| !bases.contains(&it.layers[0]) && !is_component(it));
+        (all, broken)
+    }
+
     fn add(&mut self, folder: &Path, checkout: &Checkout) -> Result<(), Refusal> {
         let Manifest { place, value } = read(folder, checkout)?;
         if self.layers.contains(&place.file) {
@@ -40,11 +56,12 @@ impl Kustomization {
         }
         let listed = ["resources", "bases", "components"].map(|key| tree::items(&value[key]));
         for entry in listed.into_iter().flatten().filter_map(Value::as_str) {
-            let path = checkout.resolve(&folder.join(entry)).ok();
-            match path.filter(|path| checkout.root().join(path).exists()) {
-                Some(path) if checkout.root().join(&path).is_dir() => self.add(&path, checkout)?,
-                Some(path) => self.resources.push(path),
-                None => drop(self.remote.get_or_insert(entry.to_owned())),
+            match checkout.resolve(&folder.join(entry)) {
+                Ok(path) if checkout.root().join(&path).is_dir() => self.add(&path, checkout)?,
+                Ok(path) if checkout.root().join(&path).is_file() => self.resources.push(path),
+                // A file that is merely missing is for kustomize to complain of.
+                Ok(_) if !is_address(entry) => {}
+                _ => drop(self.remote.get_or_insert(entry.to_owned())),
             }
         }
         self.add_files_named_in(&value, folder, checkout);
@@ -71,7 +88,7 @@ impl Kustomization {
     }
 }
 
-pub(crate) fn file_in(folder: &Path, checkout: &Checkout) -> Option<PathBuf> {
+fn file_in(folder: &Path, checkout: &Checkout) -> Option<PathBuf> {
     FILE_NAMES
         .iter()
         .map(|name| folder.join(name))
@@ -89,6 +106,11 @@ pub(crate) fn read(folder: &Path, checkout: &Checkout) -> Result<Manifest, Refus
 pub(crate) fn namespace_around(file: &Path, checkout: &Checkout) -> Option<String> {
     let mut above = folder_of(file).ancestors().filter_map(|folder| read(folder, checkout).ok());
     above.find_map(|kustomization| kustomization.value["namespace"].as_str().map(str::to_owned))
+}
+
+/// A URL, or Git's short forms of one, which begin with a host.
+fn is_address(entry: &str) -> bool {
+    entry.contains(':') || entry.split_once('/').is_some_and(|(head, _)| head.trim_matches('.').contains('.'))
 }
 
 fn without_dots(path: &Path) -> PathBuf {

@@ -14,8 +14,8 @@ use super::{
 };
 use crate::{
     checkout::{
-        Manifest, Place, folder_of,
-        kustomization::{self, FILE_NAMES, Kustomization},
+        Manifest, Place,
+        kustomization::{self, Kustomization},
         render::{Rendering, Unit, Unrendered, in_parallel},
     },
     config::checkout::Seam,
@@ -28,21 +28,12 @@ pub(super) fn probe_all(
     files: &[PathBuf],
     installs: &Installs,
 ) -> (Discovery, BTreeSet<PathBuf>) {
-    let (checkout, mut found, mut all) = (search.checkout, Discovery::default(), Vec::new());
-    for file in files.iter().filter(|file| {
-        FILE_NAMES.iter().any(|name| file.ends_with(name)) && !checkout.is_template(file)
-    }) {
-        match Kustomization::new(folder_of(file), checkout) {
-            Ok(kustomization) => all.push(kustomization),
-            Err(refusal) => found.unexplored.push((refusal.at, refusal.why)),
-        }
-    }
-    let bases: BTreeSet<_> = all.iter().flat_map(|it| it.layers.iter().skip(1)).collect();
+    let (all, broken) = Kustomization::roots(files, search.checkout);
+    let unexplored = broken.into_iter().map(|refusal| (refusal.at, refusal.why)).collect();
+    let mut found = Discovery { unexplored, ..Discovery::default() };
     let kinds = search.workload_kinds();
     let is_worth_building = |it: &&Kustomization| {
-        !bases.contains(&it.layers[0])
-            && kustomization::read(&it.folder, checkout).is_ok_and(|own| own.kind() != "Component")
-            && (it.remote.is_some() || it.inputs.iter().any(|file| checkout.mentions(file, &kinds)))
+        it.remote.is_some() || it.inputs.iter().any(|file| search.checkout.mentions(file, &kinds))
     };
     let roots: Vec<_> = all.iter().filter(is_worth_building).collect();
     in_parallel(&roots, |root| probe(search, root, installs))
@@ -75,7 +66,7 @@ fn probe(search: &Search<'_>, root: &Kustomization, installs: &Installs) -> Disc
     let mut sightings = trial::run(search, Some(&unit), rendering, subjects);
     sightings
         .iter_mut()
-        .for_each(|it| it.doubt = doubt.as_ref().map(|why| format!("not rendered: {why}")));
+        .for_each(|it| it.doubt = doubt.as_ref().map(|_| "unproven: its kustomization was not built".into()));
     let unexplored = doubt.into_iter().map(|why| (unit.location(), why)).collect();
     Discovery { sightings, unexplored, ..Discovery::default() }
 }

@@ -37,7 +37,7 @@ pub(super) fn guess(search: &Search<'_>, chart: &Chart, why_unrendered: &str) ->
             .filter(|(_, live)| keys.iter().filter(|(_, it)| runs_with(live, it)).count() == 1)
         {
             Some((id, _)) => found.sightings.push(Sighting {
-                doubt: Some("not rendered: it runs with exactly the amounts under this key".into()),
+                doubt: Some("unproven: it runs with exactly the amounts under this key".into()),
                 ..Sighting::new((*id).clone(), Ok(Keys::of_map(key).seam(&chart.name)))
             }),
             None => unmatched.push(key.to_string()),

@@ -11,8 +11,10 @@ use std::sync::Arc;
 use crate::{
     checkout::{
         Checkout, Draft, Refusal,
+        kustomization::Kustomization,
         render::{Outcome, Renderer, Unit, Unrendered, in_parallel},
     },
+    finding::Finding,
     model::ContainerId,
     plan::{Plan, Planned, Proof},
     seam::{Effect, Seams},
@@ -31,11 +33,13 @@ pub(crate) fn prove<'c>(
     checkout: &'c Checkout,
     renderer: &Renderer<'_>,
 ) -> Verified<'c> {
+    let mut known: Vec<_> = seams.units().cloned().collect();
+    known.extend(other_kustomizations(plan, checkout).filter(|unit| !seams.units().any(|it| it == unit)));
     loop {
         let draft = plan.draft(checkout);
         let is_touched =
             |unit: &&Arc<Unit>| plan.changed().any(|container| touches(container, unit));
-        let units: Vec<_> = seams.units().filter(is_touched).cloned().collect();
+        let units: Vec<_> = known.iter().filter(is_touched).cloned().collect();
         let trials = in_parallel(&units, |unit| trial(unit, plan, &draft, renderer));
         let standing = plan.changed().count();
         for container in plan.containers.iter_mut().filter(|it| !it.edits.is_empty()) {
@@ -68,6 +72,13 @@ pub(crate) fn follow_up(
     }
 }
 
+/// A base or a component may be built into more than the config names.
+fn other_kustomizations(plan: &Plan<'_>, checkout: &Checkout) -> impl Iterator<Item = Arc<Unit>> {
+    let is_built = |it: &Planned<'_>| matches!(it.unit.as_deref(), Some(Unit::Kustomization(_)));
+    let files = if plan.changed().any(is_built) { checkout.files_under("".as_ref()) } else { Vec::new() };
+    Kustomization::roots(&files, checkout).0.into_iter().map(Unit::Kustomization).map(Arc::new)
+}
+
 enum Verdict {
     /// With the containers outside the plan that changed too.
     Proven(Vec<ContainerId>),
@@ -86,27 +97,23 @@ fn trial(
     draft: &Draft<'_>,
     renderer: &Renderer<'_>,
 ) -> (Outcome, Verdict) {
-    let before = renderer.baseline(unit);
-    let after = before.clone().and_then(|_| renderer.render(unit, draft));
     let refusal = |why: String| Refusal::at(unit.location(), why);
-    let verdict = match (before, after.clone()) {
-        (_, Err(Unrendered::Unavailable(why))) => Verdict::NotRendered(why),
-        (Err(_), Err(Unrendered::Failed(why))) => Verdict::Disproven(
-            refusal(format!("the {unit} does not render even unedited: {why}"))
-                .help("give it the values that it needs under `charts`, or pass --no-verify"),
-        ),
-        (Ok(before), Ok(after)) => {
-            let changes: Vec<_> = plan.changed().filter(|it| touches(it, unit)).collect();
-            let again = || renderer.render(unit, &draft.original()).ok();
-            compare::renders(unit, &before, &after, &changes, again)
-                .map_or_else(Verdict::Disproven, Verdict::Proven)
+    let changes: Vec<_> = plan.changed().filter(|it| touches(it, unit)).collect();
+    let before = match renderer.baseline(unit) {
+        Ok(before) => before,
+        Err(Unrendered::Failed(why)) if changes.iter().any(|it| it.unit.as_deref() == Some(unit)) => {
+            let broken = refusal(format!("the {unit} does not render even unedited: {why}"))
+                .help("give it what it needs (for a chart, `set` under `charts`), or pass --no-verify");
+            return (Err(Unrendered::Failed(why)), Verdict::Disproven(broken));
         }
-        (_, Err(Unrendered::Failed(why)))
-        | (Err(Unrendered::Failed(why) | Unrendered::Unavailable(why)), _) => {
-            Verdict::Disproven(refusal(format!("the {unit} does not render with the edit: {why}")))
-        }
+        Err(unrendered) => return (Err(unrendered.clone()), Verdict::NotRendered(unrendered.to_string())),
     };
-    (after, verdict)
+    let after = renderer.render(unit, draft);
+    let again = || renderer.render(unit, &draft.original()).ok();
+    let compared = (after.as_ref())
+        .map_err(|why| refusal(format!("the {unit} does not render with the edit: {why}")))
+        .and_then(|after| compare::renders(unit, &before, after, &changes, again));
+    (after, compared.map_or_else(Verdict::Disproven, Verdict::Proven))
 }
 
 fn record(plan: &mut Plan<'_>, unit: &Unit, verdict: Verdict) {
@@ -121,7 +128,13 @@ fn record(plan: &mut Plan<'_>, unit: &Unit, verdict: Verdict) {
             Verdict::NotRendered(why) if is_own => {
                 container.proof = Some(Proof::Unproven(why.clone()))
             }
-            Verdict::NotRendered(_) => {}
+            Verdict::NotRendered(why) => {
+                let message = format!("The {unit} reads the edited file too, but was not rendered: {why}.");
+                let finding = Finding::warning("other-reader-unproven", message);
+                if !container.findings.contains(&finding) {
+                    container.findings.push(finding);
+                }
+            }
             Verdict::Proven(others) => {
                 let accepted =
                     others.iter().filter(|id| container.seam.is_some_and(|it| it.accepts(id)));

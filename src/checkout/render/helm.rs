@@ -92,9 +92,7 @@ fn whole_chart(renderer: &Renderer<'_>, chart: &Chart) -> Result<PathBuf, Unrend
     let once = Arc::clone(lock(&renderer.downloads).entry(source).or_default());
     match once.get_or_init(download) {
         Ok((_, folder)) => Ok(folder.clone()),
-        Err(Unrendered::Failed(why) | Unrendered::Unavailable(why)) => {
-            Err(Unrendered::Unavailable(format!("the download failed: {why}")))
-        }
+        Err(why) => Err(Unrendered::Unavailable(format!("the download failed: {why}"))),
     }
 }
 

@@ -61,11 +61,13 @@ impl fmt::Display for Unit {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum Unrendered {
     /// It was not tried: the tool or a remote part is not at hand.
+    #[error("{0}")]
     Unavailable(String),
     /// What the tool said.
+    #[error("{0}")]
     Failed(String),
 }
 

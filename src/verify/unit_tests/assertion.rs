@@ -1,5 +1,7 @@
 //! One helm-unittest assertion: whether it holds, and how to make it hold again.
 
+use std::collections::BTreeSet;
+
 use regex::Regex;
 
 use crate::{
@@ -40,8 +42,7 @@ impl<'a> Assertion<'a> {
     pub(super) fn repair(&self, objects: &[(&Value, &Value)]) -> Repair {
         let at = |object| tree::get(object, &self.path).unwrap_or_default().into_owned();
         let values = objects.iter().map(|(old, new)| (at(old), at(new)));
-        // A test that passes today means the objects for which it holds today. Where it holds only
-        // because the path is missing, the objects that lack the path's container are not meant.
+        // A test that passes today means the objects for which it holds today.
         let meant = values.filter(|(old, _)| self.holds(old) == Some(self.is_positive()));
         let mut repairs = meant.map(|(old, new)| match self.holds(&new) == self.holds(&old) {
             true => Repair::Edits(Vec::new()),
@@ -102,7 +103,7 @@ impl<'a> Assertion<'a> {
             "isSubset" => leaves("content", &|path| {
                 tree::get(&self.arguments["content"], &path[..path.len().min(1)]).is_some()
             }),
-            "matchRegex" => match self.pattern_for(new) {
+            "matchRegex" => match self.pattern_for(old, new) {
                 Some(pattern) => Repair::Edits(vec![(own.key("pattern"), pattern.into())]),
                 None => Repair::ByHand("has a pattern that no longer matches"),
             },
@@ -111,29 +112,31 @@ impl<'a> Assertion<'a> {
         }
     }
 
-    /// The pattern with its amounts replaced, if exactly one way of doing so matches.
-    fn pattern_for(&self, new: &Value) -> Option<String> {
+    /// The pattern with its amounts changed as those of the patch in the string were, if exactly one
+    /// way of doing so matches.
+    fn pattern_for(&self, old: &Value, new: &Value) -> Option<String> {
         const MAX_CANDIDATES: usize = 4096;
-        let (pattern, text) = (self.arguments["pattern"].as_str()?, new.as_str()?);
-        let mut choices: Vec<_> = amounts_in(text).map(|(spelled, _)| spelled).collect();
-        choices.sort_unstable();
-        choices.dedup();
-        let (mut candidates, mut rest) = (vec![String::new()], pattern);
+        let pattern = self.arguments["pattern"].as_str()?;
+        let changes = changed_strings(&tree::parse(old.as_str()?)?, &tree::parse(new.as_str()?)?);
+        let (mut candidates, mut rest) = (BTreeSet::from([String::new()]), pattern);
         for (pinned, _) in amounts_in(pattern) {
             let (head, tail) = rest.split_once(pinned)?;
-            let extend = |start: &String| {
-                choices.iter().map(|it| format!("{start}{head}{it}")).collect::<Vec<_>>()
-            };
-            candidates = Some(candidates.iter().flat_map(extend).collect::<Vec<_>>())
-                .filter(|it| it.len() <= MAX_CANDIDATES)?;
-            rest = tail;
+            let successors = changes.iter().filter(|(old, _)| old == pinned).map(|(_, new)| new.as_str());
+            let choices = successors.chain([pinned]);
+            let longer = choices.flat_map(|it| candidates.iter().map(move |start| format!("{start}{head}{it}")));
+            (candidates, rest) = (longer.take(MAX_CANDIDATES).collect(), tail);
         }
-        let mut fitting: Vec<_> = candidates
-            .into_iter()
-            .map(|start| start + rest)
-            .filter(|it| matches(it, new))
-            .collect();
-        fitting.pop().filter(|_| fitting.is_empty())
+        let mut fitting = candidates.into_iter().map(|start| start + rest).filter(|it| matches(it, new));
+        fitting.next().filter(|_| fitting.next().is_none())
+    }
+}
+
+/// Edits only ever append to a list, so its items pair up by position.
+fn changed_strings(old: &Value, new: &Value) -> Vec<(String, String)> {
+    match (old, new) {
+        (Value::String(old), Value::String(new)) if old != new => vec![(old.clone(), new.clone())],
+        (Value::Object(map), _) => map.iter().flat_map(|(key, it)| changed_strings(it, &new[key])).collect(),
+        _ => tree::items(old).iter().zip(tree::items(new)).flat_map(|(a, b)| changed_strings(a, b)).collect(),
     }
 }
 
