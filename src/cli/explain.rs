@@ -1,8 +1,9 @@
 use std::{path::PathBuf, process::ExitCode};
 
-use super::{console, settings::SettingsArgs, source::SourceArgs};
+use super::{console, editing::survey::Survey, settings::SettingsArgs, source::SourceArgs};
 use crate::{
-    advice::Advice,
+    advice::{Advice, ContainerAdvice},
+    checkout::{Checkout, render::Reach},
     error::{Error, Result},
     model::ContainerPattern,
     report,
@@ -32,14 +33,24 @@ pub(super) struct Args {
 impl Args {
     pub(super) fn run(self) -> Result<ExitCode> {
         let config = self.settings.load(self.repo.as_deref())?;
+        let checkout = self.repo.as_deref().map(Checkout::open).transpose()?;
+        let survey = checkout
+            .as_ref()
+            .map(|checkout| Survey::new(&config, checkout, Reach::Checkout))
+            .transpose()?;
         let advice = self.source.advise(&config)?;
+        let plan = survey.map(|survey| survey.plan(&advice, false));
+
         let chosen =
             advice.containers.iter().filter(|container| self.container.matches(&container.id));
-        let pages: Vec<_> = chosen
-            .map(|container| {
-                report::explain::render(container, advice.window, "give --repo to see where")
-            })
-            .collect();
+        let page = |container: &ContainerAdvice| {
+            let planned = plan
+                .iter()
+                .flat_map(|plan| &plan.containers)
+                .find(|planned| planned.id == container.id);
+            report::explain::render(container, advice.window, planned)
+        };
+        let pages: Vec<_> = chosen.map(page).collect();
         if pages.is_empty() {
             return Err(not_found(&self.container, &advice));
         }

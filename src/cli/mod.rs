@@ -6,6 +6,7 @@ mod console;
 mod doctor;
 mod editing;
 mod explain;
+mod manuals;
 mod reporting;
 mod settings;
 mod source;
@@ -13,10 +14,20 @@ mod stored;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 #[derive(Debug, Parser)]
-#[command(version, about)]
+#[command(
+    version,
+    about,
+    max_term_width = 100,
+    after_help = "Examples:
+  plimsoll demo
+  plimsoll advise --url http://prometheus:9090
+  plimsoll patch --url http://prometheus:9090 --repo ../infra --write
+
+Exit codes: 0 done, 1 drift found, 2 wrong usage or config, 3 could not measure or edit."
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -32,6 +43,8 @@ enum Command {
     Backtest(backtest::Args),
     Collect(collect::Args),
     Doctor(doctor::Args),
+    #[command(flatten)]
+    Manuals(manuals::Command),
 }
 
 pub(crate) fn run() -> ExitCode {
@@ -42,6 +55,7 @@ pub(crate) fn run() -> ExitCode {
         Command::Backtest(args) => args.run(),
         Command::Collect(args) => args.run(),
         Command::Doctor(args) => args.run(),
+        Command::Manuals(command) => command.run(Cli::command()),
     };
     outcome.unwrap_or_else(|error| {
         console::note(&format!("error: {error}\n"));

@@ -96,6 +96,10 @@ impl SourceArgs {
         })
     }
 
+    pub(super) fn is_given(&self, config: &Config) -> bool {
+        self.snapshot.is_some() || !self.settings(config).urls.is_empty()
+    }
+
     /// Runs `work` with a progress bar, then prints its timings if they were asked for.
     pub(super) fn metered<T>(&self, work: impl FnOnce(&Meter) -> Result<T>) -> Result<T> {
         let meter = Meter::new();

@@ -5,14 +5,20 @@ use std::fmt::Display;
 use super::text::{percent, printable, wrapped};
 use crate::{
     advice::{ContainerAdvice, Step},
-    model::{Window, show_time},
+    checkout::Field,
+    model::{Resources, Window, show_time},
+    plan::{LeftAlone, Planned},
     units::{Bytes, counted},
 };
 
 const SPARKLINE_WIDTH: usize = 56;
 
-/// `destination` says where in a checkout the numbers go.
-pub(crate) fn render(advice: &ContainerAdvice, window: Window, destination: &str) -> String {
+/// `planned` is the container in a checkout, if one was given.
+pub(crate) fn render(
+    advice: &ContainerAdvice,
+    window: Window,
+    planned: Option<&Planned<'_>>,
+) -> String {
     let workload = &advice.id.workload;
     let cluster =
         workload.cluster.as_ref().map_or_else(String::new, |name| format!(" in cluster {name}"));
@@ -72,14 +78,46 @@ pub(crate) fn render(advice: &ContainerAdvice, window: Window, destination: &str
     if let Some(cpu) = &advice.cpu {
         text += &section("CPU", cpu.request, &cpu.steps, |millicores| millicores.to_string());
     }
-    text += &format!("\n{}", field("Written", destination));
-    for finding in &advice.findings {
+    text += "\n";
+    text += &planned.map_or_else(|| field("Written", "give --repo to see where"), in_checkout);
+    for finding in
+        advice.findings.iter().chain(planned.iter().flat_map(|planned| &planned.findings))
+    {
         text += &field(
             "Finding",
             &format!("{} ({}): {}", finding.id, finding.severity, finding.message),
         );
     }
     text
+}
+
+fn in_checkout(planned: &Planned<'_>) -> String {
+    let memory = |resources: Resources| {
+        format!(
+            "request {}, limit {}",
+            or_none(resources.memory_request),
+            or_none(resources.memory_limit)
+        )
+    };
+    let Some((location, knob)) = planned.location.as_ref().zip(planned.knob.as_ref()) else {
+        return match &planned.left_alone {
+            Some(LeftAlone::Refused(refusal)) => {
+                field("Written", &format!("refused: {}: {}", refusal.at, refusal.why))
+            }
+            _ => field("Written", "nowhere: no seam leads to it"),
+        };
+    };
+    let slots = [Field::MemoryRequest, Field::MemoryLimit]
+        .into_iter()
+        .filter_map(|field| knob.slots.get(&field));
+    let keys = Vec::from_iter(slots.map(|slot| slot.place.path.to_string())).join(" and ");
+    let outcome = if planned.after == planned.git {
+        "`patch` leaves it so".to_owned()
+    } else {
+        format!("`patch` makes it {}", memory(planned.after))
+    };
+    field("Written", &format!("in {location}, at {keys}"))
+        + &field("Git", &format!("{}; {outcome}", memory(planned.git)))
 }
 
 fn field(name: &str, value: &str) -> String {

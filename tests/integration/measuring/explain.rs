@@ -43,3 +43,25 @@ Written   give --repo to see where
     explain("net/agent/agnet").fails(3, "the closest is net/agent/agent");
     explain("net/agent").fails(2, "NAMESPACE/WORKLOAD/CONTAINER");
 }
+
+#[test]
+fn with_a_checkout_it_says_where_the_numbers_go() {
+    let folder = tempfile::tempdir().unwrap();
+    let history = snapshot(&usual_cluster(), folder.path(), &[]);
+    let demo = concat!(env!("CARGO_MANIFEST_DIR"), "/demo");
+    let page = plimsoll([
+        "explain",
+        "net/agent/agent",
+        "--snapshot",
+        history.to_str().unwrap(),
+        "--repo",
+        demo,
+    ])
+    .success();
+    let expected = "\
+Written   in net/values.yaml:3, at agent.resources.requests.memory and
+          agent.resources.limits.memory
+Git       request none, limit none; `patch` makes it request 576Mi, limit 4Gi
+";
+    assert!(page.ends_with(expected), "{page}");
+}
