@@ -1,32 +1,48 @@
-//! Advice as JSON. These types are the contract, kept apart so that a refactor cannot change it.
+//! A report as JSON. These types are the contract, kept apart so that a refactor cannot change it.
+//! Their doc comments are published, in `schemas/report.schema.json`.
 
 use chrono::{DateTime, Utc};
+use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::{
+    Report,
+    json_drift::{Drift, InGit},
+};
 use crate::{
-    advice::{self, Advice, ContainerAdvice},
+    advice::{self, ContainerAdvice},
     finding,
     model::ContainerId,
 };
 
-const SCHEMA_VERSION: u32 = 1;
+pub(super) const SCHEMA_VERSION: u32 = 1;
 
-#[derive(Serialize)]
-struct Report<'a> {
+/// What `plimsoll advise` and `plimsoll drift` print with `--format json`. What is unknown is null.
+/// A later release may add fields without raising `schema_version`.
+#[derive(Serialize, JsonSchema)]
+#[schemars(title = "Plimsoll report")]
+pub(super) struct Document<'a> {
+    #[schemars(extend("const" = SCHEMA_VERSION))]
     schema_version: u32,
     window: Window,
+    /// Only from `drift`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    drift: Option<Drift<'a>>,
     containers: Vec<Container<'a>>,
+    /// The containers that a policy leaves alone.
     skipped: Vec<Skipped<'a>>,
+    /// About the run as a whole.
     findings: Vec<Finding<'a>>,
 }
 
-#[derive(Serialize)]
+/// The time after `start`, up to and including `end`.
+#[derive(Serialize, JsonSchema)]
 pub(super) struct Window {
     start: DateTime<Utc>,
     end: DateTime<Utc>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub(super) struct Identity<'a> {
     cluster: Option<&'a str>,
     namespace: &'a str,
@@ -35,27 +51,39 @@ pub(super) struct Identity<'a> {
     container: &'a str,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Container<'a> {
     #[serde(flatten)]
     identity: Identity<'a>,
+    #[schemars(extend("enum" = ["app", "init", "sidecar"]))]
     role: &'static str,
+    #[schemars(extend("enum" = ["sized", "insufficient-data", "unobserved"]))]
     status: &'static str,
+    /// The share of the window's hours with a sample from any pod.
     coverage: f64,
     memory: Memory<'a>,
+    /// Null without `--cpu`.
     cpu: Option<Cpu<'a>>,
+    /// Null if no pod has the container at the window's end.
     live: Option<Live>,
+    /// Only from `drift --repo`, and only where the checkout shows the container's values.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    git: Option<InGit>,
     kills: Vec<Kill>,
     pools: Vec<Pool<'a>>,
     findings: Vec<Finding<'a>>,
 }
 
-#[derive(Serialize)]
+/// The advice, and the evidence for it.
+#[derive(Serialize, JsonSchema)]
 struct Memory<'a> {
+    /// The highest sample in the window.
     peak_bytes: Option<u64>,
     request_bytes: Option<u64>,
     limit_bytes: Option<u64>,
+    #[schemars(extend("enum" = ["measured", "oom", "fallback", "none"]))]
     source: &'static str,
+    /// Present where a policy says `limit: none`.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     unlimited: bool,
     peak_hour_ending: Option<DateTime<Utc>>,
@@ -65,14 +93,14 @@ struct Memory<'a> {
     limit_steps: Vec<Step<'a>>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Cpu<'a> {
     peak_millicores: u64,
     request_millicores: u64,
     request_steps: Vec<Step<'a>>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Step<'a> {
     /// Bytes or millicores. Null for the step that removes the limit.
     value: Option<u64>,
@@ -81,7 +109,8 @@ struct Step<'a> {
     reason: Option<&'a str>,
 }
 
-#[derive(Serialize)]
+/// What runs. A null amount is not set. Where pods differ: the highest request and lowest limit.
+#[derive(Serialize, JsonSchema)]
 struct Live {
     pods: usize,
     request_bytes: Option<u64>,
@@ -90,55 +119,62 @@ struct Live {
     cpu_limit_millicores: Option<u64>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Kill {
     hour_ending: DateTime<Utc>,
     count: u64,
     limit_bytes: Option<u64>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Pool<'a> {
     name: &'a str,
     nodes: usize,
     peak_bytes: u64,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Skipped<'a> {
     #[serde(flatten)]
     identity: Identity<'a>,
     reason: Option<&'a str>,
 }
 
-#[derive(Serialize)]
-struct Finding<'a> {
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Finding<'a> {
     id: &'static str,
+    #[schemars(extend("enum" = ["info", "warning", "error"]))]
     severity: String,
     message: &'a str,
 }
 
-pub(crate) fn render(advice: &Advice) -> String {
+pub(crate) fn render(report: &Report<'_>) -> String {
+    pretty(&document(report))
+}
+
+pub(super) fn document<'a>(report: &'a Report<'_>) -> Document<'a> {
+    let advice = report.advice;
     let skipped = advice.skipped.iter().map(|skipped| Skipped {
         identity: (&skipped.id).into(),
         reason: skipped.reason.as_deref(),
     });
-    pretty(&Report {
+    Document {
         schema_version: SCHEMA_VERSION,
         window: advice.window.into(),
-        containers: advice.containers.iter().map(|one| container(one, advice.window)).collect(),
+        drift: Drift::of(report),
+        containers: advice.containers.iter().map(|one| container(one, report)).collect(),
         skipped: skipped.collect(),
-        findings: advice.findings.iter().map(Finding::from).collect(),
-    })
+        findings: report.caveats.iter().map(Finding::from).collect(),
+    }
 }
 
 pub(super) fn pretty(report: &impl Serialize) -> String {
     serde_json::to_string_pretty(report).expect("a report has only string keys") + "\n"
 }
 
-fn container(advice: &ContainerAdvice, window: crate::model::Window) -> Container<'_> {
+fn container<'a>(advice: &'a ContainerAdvice, report: &Report<'_>) -> Container<'a> {
     let kill = |kill: &advice::Kill| Kill {
-        hour_ending: window.end_of_hour(kill.hour),
+        hour_ending: report.advice.window.end_of_hour(kill.hour),
         count: kill.count,
         limit_bytes: kill.limit.map(|limit| limit.0),
     };
@@ -160,6 +196,7 @@ fn container(advice: &ContainerAdvice, window: crate::model::Window) -> Containe
             cpu_request_millicores: resources.cpu_request.map(|value| value.0),
             cpu_limit_millicores: resources.cpu_limit.map(|value| value.0),
         }),
+        git: report.drift.and_then(|drift| drift.in_git(&advice.id)).map(InGit::from),
         kills: advice.kills.iter().map(kill).collect(),
         pools: advice
             .pools
@@ -220,5 +257,23 @@ impl<'a> From<&'a ContainerId> for Identity<'a> {
 impl<'a> From<&'a finding::Finding> for Finding<'a> {
     fn from(finding: &'a finding::Finding) -> Self {
         Self { id: finding.id, severity: finding.severity.to_string(), message: &finding.message }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use schemars::generate::SchemaSettings;
+
+    use super::*;
+
+    #[test]
+    fn the_published_schema_is_that_of_these_types() {
+        let generator = SchemaSettings::draft2020_12().for_serialize().into_generator();
+        let schema = pretty(&generator.into_root_schema_for::<Document<'_>>());
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/schemas/report.schema.json");
+        if std::env::var_os("UPDATE_SCHEMAS").is_some() {
+            std::fs::write(path, &schema).unwrap();
+        }
+        assert!(std::fs::read_to_string(path).unwrap() == schema, "run with UPDATE_SCHEMAS=1");
     }
 }

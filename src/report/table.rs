@@ -1,12 +1,13 @@
 //! Advice as a table for a terminal. `?` is unknown, and each finding is spelled out once, below.
 
-use std::{collections::BTreeSet, fmt::Display};
-
-use super::text::{WIDTH, columns, percent, printable, wrapped};
+use super::{
+    names::{Names, name_and_role},
+    summary,
+    text::{WIDTH, amount, change, columns, percent, printable, wrapped},
+};
 use crate::{
-    advice::{Advice, ContainerAdvice, Status},
+    advice::{Advice, ContainerAdvice},
     finding::Finding,
-    model::{Role, WorkloadId, show_time},
     units::counted,
 };
 
@@ -14,7 +15,7 @@ use crate::{
 type Note<'a> = (&'a Finding, Vec<&'a ContainerAdvice>);
 
 pub(crate) fn render(advice: &Advice) -> String {
-    let names = Names::of(advice);
+    let names = Names::of(advice.containers.iter().map(|container| &container.id.workload));
     let notes = notes(advice);
     let flat = rows(advice, &notes, |container| names.container(container));
     let lines = if flat.iter().all(|line| line.chars().count() <= WIDTH) {
@@ -23,11 +24,11 @@ pub(crate) fn render(advice: &Advice) -> String {
         grouped(advice, &notes, &names)
     };
 
-    let mut text = lines.join("\n") + "\n\n" + &summary(advice);
+    let mut text = lines.join("\n") + "\n\n" + &wrapped("", &summary::of_advice(advice));
     for (index, (finding, containers)) in notes.iter().enumerate() {
         let subject = match containers[..] {
             [] => String::new(),
-            [only] => format!(", {}/{}", names.workload(&only.id.workload), only.id.name),
+            [only] => format!(", {}", names.id(&only.id)),
             _ => format!(", {}", counted(containers.len(), "container")),
         };
         text += if index == 0 { "\n" } else { "" };
@@ -37,41 +38,6 @@ pub(crate) fn render(advice: &Advice) -> String {
         );
     }
     text
-}
-
-/// A cluster or kind is shown only where there are several.
-struct Names {
-    with_cluster: bool,
-    with_kind: bool,
-}
-
-impl Names {
-    fn of(advice: &Advice) -> Self {
-        let workloads = || advice.containers.iter().map(|container| &container.id.workload);
-        Self {
-            with_cluster: BTreeSet::from_iter(workloads().map(|workload| &workload.cluster)).len()
-                > 1,
-            with_kind: BTreeSet::from_iter(workloads().map(|workload| &workload.kind)).len() > 1,
-        }
-    }
-
-    fn workload(&self, workload: &WorkloadId) -> String {
-        let cluster =
-            workload.cluster.as_ref().filter(|_| self.with_cluster).map(|name| format!("{name}: "));
-        let kind = self.with_kind.then(|| format!("{} ", workload.kind));
-        format!("{}{}{workload}", cluster.unwrap_or_default(), kind.unwrap_or_default())
-    }
-
-    fn container(&self, container: &ContainerAdvice) -> String {
-        format!("{}/{}", self.workload(&container.id.workload), name_and_role(container))
-    }
-}
-
-fn name_and_role(container: &ContainerAdvice) -> String {
-    match container.role {
-        Role::App => container.id.name.clone(),
-        role => format!("{} ({})", container.id.name, role.as_str()),
-    }
 }
 
 /// Containers under a line for each workload, for names too long to stand in one column.
@@ -121,37 +87,6 @@ fn rows(
     columns(
         if with_cpu { "<>>>>><" } else { "<>>>><" },
         [header.map(str::to_owned).collect()].into_iter().chain(rows),
-    )
-}
-
-/// The outer `None` is unknown, the inner one not set.
-fn amount(value: Option<Option<impl Display>>) -> String {
-    value.map_or("?".into(), |value| value.map_or("none".into(), |value| value.to_string()))
-}
-
-fn change<T: Display>(live: Option<Option<T>>, advised: Option<Option<T>>) -> String {
-    format!("{} → {}", amount(live), amount(advised))
-}
-
-fn summary(advice: &Advice) -> String {
-    let sized = advice
-        .containers
-        .iter()
-        .filter(|container| container.status == Status::Sized && container.memory.is_some());
-    let skipped = if advice.skipped.is_empty() {
-        String::new()
-    } else {
-        format!(", {} more skipped by policy", advice.skipped.len())
-    };
-    let (count, window) = (counted(advice.containers.len(), "container"), advice.window);
-    wrapped(
-        "",
-        &format!(
-            "{count}, {} sized{skipped}, from the {} up to {}",
-            sized.count(),
-            window.length(),
-            show_time(window.end)
-        ),
     )
 }
 

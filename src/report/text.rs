@@ -1,5 +1,7 @@
 //! Plain-text layout that the terminal reports share.
 
+use std::fmt::Display;
+
 use comfy_table::{CellAlignment, Table, presets};
 
 pub(crate) const WIDTH: usize = 80;
@@ -52,4 +54,21 @@ pub(crate) fn wrapped(lead: &str, text: &str) -> String {
 /// Rounded down, so that 100% means all.
 pub(crate) fn percent(share: f64) -> String {
     format!("{}%", (share * 100.0).floor())
+}
+
+/// The outer `None` is unknown, the inner one not set.
+pub(crate) fn amount(value: Option<Option<impl Display>>) -> String {
+    value.map_or("?".into(), |value| value.map_or("none".into(), |value| value.to_string()))
+}
+
+pub(crate) fn change<T: Display>(before: Option<Option<T>>, after: Option<Option<T>>) -> String {
+    format!("{} → {}", amount(before), amount(after))
+}
+
+/// At most `length` characters, the last an ellipsis if any were cut.
+pub(crate) fn shortened(text: &str, length: usize) -> String {
+    if text.chars().count() <= length {
+        return text.to_owned();
+    }
+    text.chars().take(length.saturating_sub(1)).chain(['…']).collect()
 }

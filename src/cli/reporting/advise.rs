@@ -1,9 +1,10 @@
 use std::process::ExitCode;
 
+use super::output::{OutputArgs, fail_with};
 use crate::{
-    cli::{console, settings::SettingsArgs, source::SourceArgs},
+    cli::{settings::SettingsArgs, source::SourceArgs},
     error::Result,
-    report,
+    report::Report,
 };
 
 /// Print a request and a limit for each container, with the evidence
@@ -11,11 +12,10 @@ use crate::{
 #[command(after_help = "Examples:
   plimsoll advise --url http://prometheus:9090
   plimsoll advise --url http://prometheus:9090 --kind all --namespace shop --cpu
-  plimsoll advise --snapshot history.parquet --format json")]
+  plimsoll advise --snapshot history.parquet --format json --output advice.html")]
 pub(in crate::cli) struct Args {
-    /// How to print the advice
-    #[arg(long, env = "PLIMSOLL_FORMAT", default_value = "table", ignore_case = true)]
-    format: Format,
+    #[command(flatten)]
+    output: OutputArgs,
 
     #[command(flatten)]
     settings: SettingsArgs,
@@ -24,19 +24,11 @@ pub(in crate::cli) struct Args {
     source: SourceArgs,
 }
 
-#[derive(Debug, Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Table,
-    Json,
-}
-
 impl Args {
     pub(super) fn run(self) -> Result<ExitCode> {
+        self.output.check()?;
         let advice = self.source.advise(&self.settings.load(None)?)?;
-        console::print(&match self.format {
-            Format::Table => report::table::render(&advice),
-            Format::Json => report::json::render(&advice),
-        })?;
+        fail_with(self.output.emit(&mut Report::new(&advice, None), None))?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -1,0 +1,143 @@
+use std::{path::PathBuf, process::ExitCode};
+
+use super::output::{OutputArgs, fail_with};
+use crate::{
+    advice::Advice,
+    checkout::{Checkout, render::Renderer},
+    cli::{
+        console,
+        editing::survey::{FetchArgs, Survey},
+        settings::SettingsArgs,
+        source::{SourceArgs, block_on, drivers_named_by},
+    },
+    config::{self, Config, drift::FailOn},
+    deliver::DeliveryArgs,
+    drift::{self, Baseline, Drift, Git},
+    error::{Error, Result},
+    report::{self, Report, notice::Notice},
+    sizing,
+};
+
+/// Compare Git, live and advised values, and say what has drifted
+#[derive(Debug, clap::Args)]
+#[command(
+    after_help = "Exits 0 with no drift, 1 with drift, and 3 if it could not check or deliver.
+
+Examples:
+  plimsoll drift --url http://prometheus:9090
+  plimsoll drift --url http://prometheus:9090 --repo ../infra --output drift.html
+  plimsoll drift --url http://prometheus:9090 --baseline last.json --output last.json"
+)]
+pub(in crate::cli) struct Args {
+    #[command(flatten)]
+    comparison: ComparisonArgs,
+
+    #[command(flatten)]
+    delivery: DeliveryArgs,
+}
+
+#[derive(Debug, clap::Args)]
+struct ComparisonArgs {
+    /// A checkout, to compare its values too
+    #[arg(long, env = "PLIMSOLL_REPO", value_name = "DIR")]
+    repo: Option<PathBuf>,
+
+    /// The least severity that exits 1 [default: warning]
+    #[arg(long, env = "PLIMSOLL_FAIL_ON", value_name = "SEVERITY", ignore_case = true)]
+    fail_on: Option<FailOn>,
+
+    /// An earlier JSON report, to show what is new and what is resolved
+    #[arg(long, env = "PLIMSOLL_BASELINE", value_name = "FILE")]
+    baseline: Option<PathBuf>,
+
+    #[command(flatten)]
+    output: OutputArgs,
+
+    #[command(flatten)]
+    fetch: FetchArgs,
+
+    #[command(flatten)]
+    settings: SettingsArgs,
+
+    #[command(flatten)]
+    source: SourceArgs,
+}
+
+impl Args {
+    pub(super) fn run(self) -> Result<ExitCode> {
+        let Self { comparison, delivery } = self;
+        let posts_only_news = delivery.needs_baseline();
+        if posts_only_news && comparison.baseline.is_none() {
+            return Err(Error::usage("--notify-on change has nothing to compare with")
+                .help("add --baseline FILE, and --output FILE to keep it up to date"));
+        }
+        let delivery = delivery.prepare()?;
+        let send = |outcome: std::result::Result<&Report<'_>, String>| {
+            block_on(delivery.send(&Notice { job: &delivery.job, outcome }))
+                .unwrap_or_else(|it| vec![it])
+        };
+        let (advice, drift, fail_on) = match comparison.compare() {
+            Ok(found) => found,
+            // To those who hear only of drift, silence would mean that there is none.
+            Err(error) => {
+                let mut failures = send(Err(error.to_string()));
+                failures.push(error);
+                return fail_with(failures).map(|()| ExitCode::FAILURE);
+            }
+        };
+        let mut report = Report::new(&advice, Some(&drift));
+        // News that was not delivered must still be news at the next run.
+        let held_back = comparison.baseline.as_deref().filter(|_| posts_only_news);
+        let mut failures = comparison.output.emit(&mut report, held_back);
+        let undelivered = send(Ok(&report));
+        if undelivered.is_empty() {
+            failures.extend(comparison.output.save_where(&report, |path| Some(path) == held_back));
+        }
+        failures.extend(undelivered);
+        let blind_spots = drift.blind_spots.iter();
+        failures.extend(blind_spots.map(|it| Error::failed(report::text::printable(&it.message))));
+        fail_with(failures)?;
+        let has_failed = fail_on.severity().is_some_and(|severity| drift.reaches(severity));
+        Ok(ExitCode::from(u8::from(has_failed)))
+    }
+}
+
+impl ComparisonArgs {
+    fn compare(&self) -> Result<(Advice, Drift, FailOn)> {
+        self.output.check()?;
+        let checkout = self.repo.as_deref().map(Checkout::open).transpose()?;
+        let config = self.config()?;
+        let baseline = self.baseline()?;
+        let reach = self.fetch.reach();
+        let survey = checkout.as_ref().map(|it| Survey::new(&config, it, reach)).transpose()?;
+
+        let (advice, selection) = self.source.metered(|meter| {
+            let history = self.source.history(&config, drivers_named_by(&config), meter)?;
+            Ok((meter.time("sizing", || sizing::advise(&history, &config)), history.selection))
+        })?;
+        let git = survey.zip(checkout.as_ref()).map(|(survey, checkout)| {
+            let renderer = Renderer::new(checkout, reach);
+            Git::of(&survey.plan(&advice, false), selection, |unit| renderer.baseline(unit))
+        });
+        let drift = drift::find(&advice, git, &config, baseline.as_ref());
+        Ok((advice, drift, config.drift.fail_on.unwrap_or_default()))
+    }
+
+    fn config(&self) -> Result<Config> {
+        let mut config = self.settings.load(self.repo.as_deref())?;
+        config.drift.fail_on = self.fail_on.or(config.drift.fail_on);
+        let in_repo = || self.repo.clone().unwrap_or_default().join(config::FILE_NAME);
+        let origin = self.settings.config.clone().unwrap_or_else(in_repo);
+        drift::check_exceptions(&config.drift.exceptions, &origin.display().to_string())?;
+        Ok(config)
+    }
+
+    fn baseline(&self) -> Result<Option<Baseline>> {
+        let Some(path) = &self.baseline else { return Ok(None) };
+        if self.output.writes(path) && !path.exists() {
+            console::note(&format!("note: no baseline yet; this run writes {}\n", path.display()));
+            return Ok(None);
+        }
+        report::baseline::read(path).map(Some)
+    }
+}

@@ -1,0 +1,49 @@
+//! The ways in which a run that got its answers can still have seen too little to say "no drift".
+
+use std::collections::BTreeMap;
+
+use super::{
+    Git,
+    case::{Case, STALE_HOURS},
+};
+use crate::finding::Finding;
+
+pub(super) fn find(cases: &[Case<'_>], git: Option<&Git>, has_drift: bool) -> Vec<Finding> {
+    let mut clusters: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for case in cases.iter().filter(|case| case.is_lasting()) {
+        clusters.entry(case.advice.id.workload.cluster.as_deref()).or_default().push(case);
+    }
+    let silent = clusters.iter().filter_map(|(name, cases)| silent_cluster(*name, cases));
+    let unreadable = git.iter().flat_map(|git| &git.unreadable).map(|why| {
+        let why = why.trim_end_matches('.');
+        let message =
+            format!("Git values are unknown: {why}. Mend that, or its entry in the config.");
+        Finding::error("git-unreadable", message)
+    });
+    let mut spots: Vec<_> = silent.chain(unreadable).collect();
+    let judged_any = cases.iter().any(|case| case.is_compared() && case.is_measured());
+    if spots.is_empty() && !has_drift && !judged_any {
+        spots.push(Finding::error(
+            "nothing-compared",
+            "No container has both a day of samples and live or Git values to hold them against. \
+             Check --window, --kind and the policies that skip, or add --repo.",
+        ));
+    }
+    spots
+}
+
+fn silent_cluster(name: Option<&str>, cases: &[&Case<'_>]) -> Option<Finding> {
+    let within = name.map_or_else(String::new, |name| format!(" in cluster {name}"));
+    let fact = if cases.iter().all(|case| case.live.is_none()) {
+        format!("None of these containers{within} is listed at the window's end")
+    } else if !cases.iter().any(|case| case.has_recent_samples()) {
+        format!("No container{within} has a sample in the window's last {STALE_HOURS} hours")
+    } else {
+        return None;
+    };
+    let message = format!(
+        "{fact}, so scraping may have stopped. Run `plimsoll doctor`, or leave out what is gone \
+         with --cluster or --namespace."
+    );
+    Some(Finding::error("stale-metrics", message))
+}

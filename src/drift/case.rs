@@ -1,0 +1,144 @@
+//! One container's Git, live and advised values, as each kind of drift is given them.
+
+use super::{FoundIn, Git, InGit};
+use crate::{
+    advice::{Advice, ContainerAdvice, MemoryAdvice, Status},
+    config::{Config, LimitMode},
+    finding::Severity,
+    model::{Resources, Role, Window},
+    units::Bytes,
+};
+
+/// Samples that stop this long before the window's end no longer say how things stand.
+pub(super) const STALE_HOURS: usize = 6;
+pub(super) const PATCH_DOES_IT: &str = " `plimsoll patch` does that.";
+
+pub(super) struct Case<'a> {
+    pub(super) advice: &'a ContainerAdvice,
+    pub(super) window: Window,
+    pub(super) live: Option<Resources>,
+    pub(super) checkout: Option<&'a Git>,
+    pub(super) git: Option<&'a InGit>,
+    pub(super) config: &'a Config,
+}
+
+/// What a kind of drift has to say about a container.
+pub(super) struct Symptom {
+    pub(super) severity: Severity,
+    pub(super) message: String,
+    pub(super) remedy: String,
+    pub(super) found_in: FoundIn,
+}
+
+impl Symptom {
+    pub(super) fn new(
+        severity: Severity,
+        message: impl Into<String>,
+        remedy: impl Into<String>,
+    ) -> Self {
+        Self { severity, message: message.into(), remedy: remedy.into(), found_in: FoundIn::Live }
+    }
+
+    pub(super) fn found_in(self, found_in: FoundIn) -> Self {
+        Self { found_in, ..self }
+    }
+}
+
+impl<'a> Case<'a> {
+    pub(super) fn new(
+        advice: &'a ContainerAdvice,
+        all: &Advice,
+        checkout: Option<&'a Git>,
+        config: &'a Config,
+    ) -> Self {
+        let live = advice.live.map(|live| live.resources);
+        let git = checkout.and_then(|git| git.values.get(&advice.id));
+        Self { advice, window: all.window, live, checkout, git, config }
+    }
+
+    pub(super) fn memory(&self) -> Option<&'a MemoryAdvice> {
+        self.advice.memory.as_ref()
+    }
+
+    /// Whether it should have a sample in every hour.
+    pub(super) fn is_lasting(&self) -> bool {
+        self.advice.role != Role::Init && !self.advice.id.workload.kind.runs_to_completion()
+    }
+
+    /// A job between two runs has no pod, and is not gone.
+    pub(super) fn is_gone(&self) -> bool {
+        self.live.is_none() && !self.advice.id.workload.kind.runs_to_completion()
+    }
+
+    pub(super) fn is_compared(&self) -> bool {
+        self.live.is_some() || (self.git.is_some() && !self.is_gone())
+    }
+
+    pub(super) fn has_recent_samples(&self) -> bool {
+        self.advice.hourly_peaks.iter().rev().take(STALE_HOURS).any(Option::is_some)
+    }
+
+    pub(super) fn is_measured(&self) -> bool {
+        self.advice.status == Status::Sized && (self.has_recent_samples() || !self.is_lasting())
+    }
+
+    pub(super) fn must_be_unlimited(&self) -> bool {
+        let policies = self.config.policies.iter();
+        let mut matching = policies.filter(|it| it.matches(&self.advice.id, self.advice.role));
+        matching.find_map(|policy| policy.limit) == Some(LimitMode::None)
+    }
+
+    pub(super) fn has_finding(&self, id: &str) -> bool {
+        self.advice.findings.iter().any(|finding| finding.id == id)
+    }
+
+    /// Whether `amount` falls short of `advised` by more than the dead band.
+    pub(super) fn is_under(&self, amount: u64, advised: u64) -> bool {
+        advised.saturating_sub(amount) as f64 > self.config.dead_band() * advised as f64
+    }
+
+    /// Judges the live values and Git's alike, and adds to the remedy where the fix must be made.
+    pub(super) fn judge(&self, check: impl Fn(&Resources) -> Option<Symptom>) -> Option<Symptom> {
+        let live = self.live.as_ref().and_then(&check);
+        let has_advice = self.advice.memory.is_some() || self.advice.cpu.is_some();
+        let Some(git) = self.git.filter(|_| has_advice) else { return live };
+        let Some(in_git) = check(&deployed(git.resources, self.live)) else {
+            let remedy = "Git has the fix already: deploy it.".to_owned();
+            return live.map(|symptom| Symptom { remedy, ..symptom });
+        };
+        let mut symptom = match live {
+            Some(live) if live.severity >= in_git.severity => live.found_in(FoundIn::Both),
+            live => Symptom {
+                message: format!("In Git: {}", in_git.message),
+                found_in: if live.is_some() { FoundIn::Both } else { FoundIn::Git },
+                ..in_git
+            },
+        };
+        if check(&deployed(git.patched, self.live)).is_none() {
+            symptom.remedy += PATCH_DOES_IT;
+        }
+        Some(symptom)
+    }
+
+    /// What to do about a limit that is too tight.
+    pub(super) fn raise_limit(&self, limit: Bytes) -> String {
+        match self.memory().map(|memory| memory.limit) {
+            Some(Some(advised)) if advised > limit => format!("Raise the limit to {advised}."),
+            Some(Some(_)) => "Its policy advises no more: raise multiplier or max_limit.".into(),
+            Some(None) => "Remove the limit, as its policy says.".into(),
+            None => "Raise the limit; `plimsoll explain` says why none is advised.".into(),
+        }
+    }
+}
+
+/// What would run if `written` were deployed. What Git leaves out comes from an operator or a
+/// LimitRange, and stays. A request that nothing sets is the limit.
+fn deployed(written: Resources, live: Option<Resources>) -> Resources {
+    let live = live.unwrap_or_default();
+    Resources {
+        memory_request: written.memory_request.or(live.memory_request).or(written.memory_limit),
+        memory_limit: written.memory_limit.or(live.memory_limit),
+        cpu_request: written.cpu_request.or(live.cpu_request).or(written.cpu_limit),
+        cpu_limit: written.cpu_limit.or(live.cpu_limit),
+    }
+}

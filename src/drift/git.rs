@@ -1,0 +1,132 @@
+//! What drift needs to know of a checkout, taken from the plan that `patch` would follow.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::{
+    checkout::{
+        Field, Location,
+        render::{Outcome, Unit, Unrendered},
+    },
+    finding::Finding,
+    history::Selection,
+    model::{ContainerId, Kind, Resources, WorkloadId},
+    plan::{Decision, LeftAlone, Plan, Planned},
+    seam::Found,
+    units::Bytes,
+};
+
+#[derive(Debug, Default)]
+pub(crate) struct Git {
+    /// A container that is not here has unknown values, which is not the same as none.
+    pub(super) values: BTreeMap<ContainerId, InGit>,
+    pub(super) unmapped: BTreeSet<ContainerId>,
+    /// The patterns of seams that match nothing although the history should show it.
+    pub(super) unused_seams: Vec<ContainerId>,
+    /// Whether the history was narrowed in a way that may hide what a seam matches.
+    pub(super) is_narrowed: bool,
+    /// What could not be read, and why.
+    pub(super) unreadable: BTreeSet<String>,
+    /// Why some charts were read from their files alone.
+    unrendered: BTreeSet<String>,
+    pub(super) selection: Selection,
+}
+
+#[derive(Debug)]
+pub(crate) struct InGit {
+    pub(crate) resources: Resources,
+    pub(crate) location: Option<Location>,
+    pub(super) has_knob: bool,
+    /// As `patch` would leave them.
+    pub(super) patched: Resources,
+    /// The least request that the other users of its key allow.
+    pub(super) least_request: Option<Bytes>,
+}
+
+impl Git {
+    /// `render` gives a chart or kustomization as it is in the checkout.
+    pub(crate) fn of(
+        plan: &Plan<'_>,
+        selection: Selection,
+        render: impl Fn(&Unit) -> Outcome,
+    ) -> Self {
+        let mut git = Self {
+            is_narrowed: selection.selector.is_some() || !selection.clusters.is_empty(),
+            selection,
+            ..Self::default()
+        };
+        for container in plan.containers.iter().filter(|it| it.advice.is_some()) {
+            git.add(container);
+            let Some(unit) = &container.unit else { continue };
+            match render(unit) {
+                Ok(_) => continue,
+                Err(Unrendered::Unavailable(why)) => git.unrendered.insert(why),
+                Err(Unrendered::Failed(why)) => {
+                    git.unreadable.insert(format!("the {unit} does not render: {why}"))
+                }
+            };
+        }
+        // A preset maps all of a platform, of which a cluster runs only some.
+        let own = plan.unused_seams.iter().filter(|it| !it.spec.from_preset && !it.is_none());
+        git.unused_seams = own.map(pattern_of).filter(|it| git.would_show(it)).collect();
+        git
+    }
+
+    pub(crate) fn caveats(&self) -> impl Iterator<Item = Finding> {
+        self.unrendered.iter().map(|why| {
+            let message = format!("Some Git values were read from files with no render, which misses defaults in templates: {why}.");
+            Finding::warning("not-rendered", message)
+        })
+    }
+
+    fn add(&mut self, container: &Planned<'_>) {
+        // Without a knob, only a render can have shown the values.
+        if container.knob.is_some() || container.git != Resources::default() {
+            self.values.insert(container.id.clone(), InGit::of(container));
+        } else if let Some(LeftAlone::Refused(refusal)) = &container.left_alone {
+            self.unreadable.insert(format!("{}: {}", refusal.at, refusal.why));
+        }
+        if container.left_alone == Some(LeftAlone::Unmapped) {
+            self.unmapped.insert(container.id.clone());
+        }
+    }
+
+    /// Whether the history was asked for what this pattern matches.
+    pub(super) fn would_show(&self, pattern: &ContainerId) -> bool {
+        let Selection { kinds, namespaces, clusters, .. } = &self.selection;
+        let WorkloadId { cluster, namespace, kind, .. } = &pattern.workload;
+        let asked = |names: &[String], name| names.is_empty() || names.contains(name);
+        // What a wildcard matches may be in a namespace that was left out.
+        asked(namespaces, namespace)
+            && cluster.as_ref().is_none_or(|cluster| asked(clusters, cluster))
+            && (kind.as_str() == ANY_KIND || kinds.iter().any(|asked| asked.selects(kind)))
+    }
+}
+
+pub(super) const ANY_KIND: &str = "*";
+
+fn pattern_of(seam: &Found<'_>) -> ContainerId {
+    let workload = WorkloadId {
+        cluster: seam.spec.cluster.as_ref().map(|glob| glob.as_str().to_owned()),
+        namespace: seam.pattern.namespace.as_str().to_owned(),
+        name: seam.pattern.workload.as_str().to_owned(),
+        kind: seam.spec.kind.clone().unwrap_or_else(|| Kind::new(ANY_KIND)),
+    };
+    ContainerId { workload, name: seam.pattern.container.as_str().to_owned() }
+}
+
+impl InGit {
+    fn of(container: &Planned<'_>) -> Self {
+        let least_request = match container.decisions.get(&Field::MemoryRequest) {
+            Some(Decision::CouldLower(amount)) => Some(Bytes(*amount)),
+            Some(Decision::Shared | Decision::Kept) => container.after.memory_request,
+            _ => None,
+        };
+        Self {
+            resources: container.git,
+            location: container.location.clone(),
+            has_knob: container.knob.is_some(),
+            patched: container.after,
+            least_request,
+        }
+    }
+}

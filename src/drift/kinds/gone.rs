@@ -1,0 +1,32 @@
+use crate::{
+    drift::{
+        FoundIn, Git,
+        case::{Case, Symptom},
+        git::ANY_KIND,
+    },
+    finding::Severity,
+    model::ContainerId,
+};
+
+const REMEDY: &str = "If it was removed on purpose, remove its seam too.";
+
+/// Asked only about a container that ran in the window and runs no more.
+pub(super) fn check(case: &Case<'_>) -> Option<Symptom> {
+    let message = "The checkout sizes it, but no pod has it any more.";
+    (case.git?.has_knob)
+        .then(|| Symptom::new(Severity::Warning, message, REMEDY).found_in(FoundIn::Between))
+}
+
+pub(super) fn unused_seam(pattern: &ContainerId, git: &Git) -> Symptom {
+    let measures_all = git.selection.kinds.iter().any(|kind| kind.as_str() == "all");
+    let mut remedy = REMEDY.to_owned();
+    if pattern.workload.kind.as_str() == ANY_KIND && !measures_all {
+        remedy += " If it is of a kind that was not measured, give the seam its `kind`.";
+    }
+    let (severity, message) = if git.is_narrowed {
+        (Severity::Info, "Its seam matches no container in the part that was measured.")
+    } else {
+        (Severity::Warning, "Its seam matches no container in the window.")
+    };
+    Symptom::new(severity, message, remedy).found_in(FoundIn::Between)
+}

@@ -1,0 +1,38 @@
+use crate::{
+    advice::Kill,
+    drift::case::{Case, Symptom},
+    finding::Severity,
+    model::show_time,
+    units::counted,
+};
+
+pub(super) fn check(case: &Case<'_>) -> Option<Symptom> {
+    let kills = &case.advice.kills;
+    let total = kills.iter().map(|kill| kill.count).fold(0, u64::saturating_add);
+    let killed = format!(
+        "OOM-killed {}, last in the hour to {}",
+        counted(total as usize, "time"),
+        show_time(case.window.end_of_hour(kills.last()?.hour))
+    );
+    let unexplained = kills.iter().any(|kill: &Kill| kill.limit.is_none()).then(|| {
+        let message = format!("{killed}, with no known limit: its node may have run short.");
+        Symptom::new(Severity::Error, message, "Check the requests of the pods on its nodes.")
+    });
+    let Some(fatal) = kills.iter().filter_map(|kill| kill.limit).max() else { return unexplained };
+    let message = format!("{killed}, at a limit of {fatal}.");
+    let at_limit = |remedy: String| Symptom::new(Severity::Error, &message, remedy);
+    let was_raised = case.live.is_some_and(|it| it.memory_limit.is_none_or(|limit| limit > fatal));
+    let standing = if case.has_finding("backstop-fired") {
+        let remedy = "That is far above its usual peak: find the runaway, or set min_limit in a \
+                      policy if the need is real.";
+        (!was_raised).then(|| at_limit(remedy.into()))
+    } else {
+        // With neither live nor Git values, nothing shows that the limit has been raised.
+        let unknown = (!case.is_compared()).then(|| at_limit(case.raise_limit(fatal)));
+        unknown.or(case.judge(|resources| {
+            (resources.memory_limit? <= fatal).then(|| at_limit(case.raise_limit(fatal)))
+        }))
+    };
+    let past = Symptom::new(Severity::Info, &message, "The limit has been raised since.");
+    standing.or(unexplained).or(Some(past))
+}

@@ -1,0 +1,82 @@
+//! Drift for a terminal: the numbers, then what to do. When all is well it is one paragraph.
+
+use super::{
+    Report, summary,
+    text::{WIDTH, columns, printable, wrapped},
+    view::Row,
+};
+use crate::{drift::Drift, finding::Severity};
+
+pub(super) fn render(report: &Report<'_>, drift: &Drift) -> String {
+    let rows = report.drifted_rows(drift);
+    let labelled = |severity: Severity, text: &str| {
+        let paragraph = wrapped(&format!("  {severity:<9}"), text);
+        if report.is_coloured { paint(&paragraph, severity) } else { paragraph }
+    };
+    let mut blocks = Vec::new();
+    if !rows.is_empty() {
+        blocks.push(numbers(&rows, report.has_git()));
+    }
+    for row in &rows {
+        let location = row.git.and_then(|git| git.location.as_ref());
+        let place = location.map_or_else(String::new, |location| format!(" ({location})"));
+        let findings = row.drift.iter().map(|it| {
+            let (title, next_step) = (summary::title(it), summary::next_step(it));
+            labelled(it.severity, &format!("{title}: {} {next_step}", it.message))
+        });
+        let heading = wrapped("  ", &format!("{}{place}", row.name));
+        blocks.push(heading.trim_start().to_owned() + &String::from_iter(findings));
+    }
+    let resolved = drift.since_baseline.iter().flat_map(|since| &since.resolved).map(|it| {
+        wrapped("resolved   ", &format!("{}: {}", report.names.id(&it.container), it.id))
+    });
+    blocks.push(resolved.collect());
+    let warnings =
+        report.warnings().map(|it| labelled(it.severity, &format!("{}: {}", it.id, it.message)));
+    let warnings = String::from_iter(warnings);
+    if !warnings.is_empty() {
+        blocks.push(format!("This run\n{warnings}"));
+    }
+    let details = summary::of_drift(report.advice, drift).join(" ");
+    blocks.push(wrapped("", &format!("{}. {details}", summary::headline(drift))));
+    blocks.retain(|block| !block.is_empty());
+    blocks.join("\n")
+}
+
+/// A name too long for its column gets a line of its own.
+fn numbers(rows: &[Row<'_>], with_git: bool) -> String {
+    let sources = &["GIT", "LIVE", "ADVISED"][usize::from(!with_git)..];
+    let above =
+        |title| sources.iter().enumerate().map(move |(at, _)| if at == 0 { title } else { "" });
+    let header: [Vec<&str>; 2] = [
+        [""].into_iter().chain(above("REQUEST")).chain(above("LIMIT")).collect(),
+        [&["PEAK"], sources, sources].concat(),
+    ];
+    let header = header.map(|titles| titles.into_iter().map(str::to_owned).collect());
+    let cells = rows.iter().map(|row| {
+        let amounts = row.request().shown(with_git).chain(row.limit().shown(with_git));
+        [row.shown_peak()].into_iter().chain(amounts).collect()
+    });
+    let lines = columns(">>>>>>>", header.into_iter().chain(cells));
+
+    let names = ["", "CONTAINER"].into_iter().chain(rows.iter().map(|row| row.name.as_str()));
+    let names = Vec::from_iter(names.map(printable));
+    let length = |text: &String| text.chars().count();
+    let room = WIDTH.saturating_sub(2 + lines.iter().map(length).max().unwrap_or_default());
+    let width = names.iter().map(length).max().unwrap_or_default().min(room);
+    let line = |(name, numbers): (&String, String)| match length(name) <= width {
+        true => format!("{name:<width$}  {numbers}\n"),
+        false => format!("{name}\n{:width$}  {numbers}\n", ""),
+    };
+    names.iter().zip(lines).map(line).collect()
+}
+
+/// Colours the severity that a paragraph begins with.
+fn paint(paragraph: &str, severity: Severity) -> String {
+    let colour = match severity {
+        Severity::Error => 31,
+        Severity::Warning => 33,
+        Severity::Info => 36,
+    };
+    paragraph.replacen(&severity.to_string(), &format!("\x1b[1;{colour}m{severity}\x1b[0m"), 1)
+}

@@ -1,0 +1,154 @@
+//! A Markdown document of tables that fits a pull request, in which foreign text stays text.
+
+use std::fmt;
+
+use askama::Template;
+
+use super::text::{printable, shortened};
+use crate::finding::Finding;
+
+/// GitHub takes 65,536 characters. The rest is left for what a workflow adds.
+const MAX_BYTES: usize = 60_000;
+const MAX_TEXT_LENGTH: usize = 600;
+
+/// Text that is safe on a line of its own or in a table's cell.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Inline(String);
+
+pub(super) struct Section {
+    title: &'static str,
+    /// A title that ends in `:` is that of a column of numbers.
+    columns: Vec<&'static str>,
+    rows: Vec<Vec<Inline>>,
+    is_folded: bool,
+}
+
+#[derive(Template)]
+#[template(path = "report.md", escape = "none")]
+struct Document<'a> {
+    title: &'a Inline,
+    lead: &'a [Inline],
+    sections: &'a [Section],
+    most_rows: usize,
+}
+
+/// Long tables are cut to one length, the greatest that fits.
+pub(super) fn render(title: &str, lead: &[String], mut sections: Vec<Section>) -> String {
+    sections.retain(|section| !section.rows.is_empty());
+    let (title, lead) =
+        (Inline::prose(title), Vec::from_iter(lead.iter().map(|it| Inline::prose(it))));
+    let with = |most_rows| {
+        Document { title: &title, lead: &lead, sections: &sections, most_rows }.to_string() + "\n"
+    };
+    let longest = sections.iter().map(|section| section.rows.len()).max().unwrap_or_default();
+    let lengths = Vec::from_iter(1..=longest);
+    with(lengths.partition_point(|&rows| with(rows).len() <= MAX_BYTES))
+}
+
+impl Section {
+    pub(super) fn new(
+        title: &'static str,
+        columns: &[&'static str],
+        rows: impl IntoIterator<Item = Vec<Inline>>,
+    ) -> Self {
+        Self {
+            title,
+            columns: columns.to_vec(),
+            rows: rows.into_iter().collect(),
+            is_folded: false,
+        }
+    }
+
+    /// Worst first. Each comes with the container that it is about, if any.
+    pub(super) fn of_findings<'a>(
+        title: &'static str,
+        findings: impl Iterator<Item = (Option<String>, &'a Finding)>,
+    ) -> Self {
+        let mut findings = Vec::from_iter(findings);
+        findings.sort_by_key(|(_, finding)| std::cmp::Reverse(finding.severity));
+        let row = |(about, finding): (Option<String>, &Finding)| {
+            vec![
+                Inline::prose(&finding.severity.to_string()),
+                about.map_or(Inline::prose("this run"), |name| Inline::code(&name)),
+                Inline::code(finding.id),
+                Inline::prose(&finding.message),
+            ]
+        };
+        Self::new(title, &["Severity", "About", "Finding", "Detail"], findings.into_iter().map(row))
+    }
+
+    pub(super) fn folded(self) -> Self {
+        Self { is_folded: true, ..self }
+    }
+}
+
+impl Inline {
+    /// Only a pair of backticks keeps its meaning.
+    pub(super) fn prose(text: &str) -> Self {
+        let text = shortened(&printable(text), MAX_TEXT_LENGTH);
+        if text.matches('`').count() % 2 == 1 || text.contains("``") {
+            return Self(escaped(&text));
+        }
+        let piece = |(at, piece)| if at % 2 == 1 { Self::code(piece).0 } else { escaped(piece) };
+        Self(text.split('`').enumerate().map(piece).collect())
+    }
+
+    /// A name. One that could break out of a code span is escaped instead.
+    pub(super) fn code(text: &str) -> Self {
+        let text = shortened(&printable(text), MAX_TEXT_LENGTH);
+        let is_plain = |c: char| c.is_alphanumeric() || " -_./:*()=".contains(c);
+        Self(if text.chars().all(is_plain) { format!("`{text}`") } else { escaped(&text) })
+    }
+
+    pub(super) fn strong(self) -> Self {
+        Self(format!("**{self}**"))
+    }
+}
+
+fn escaped(text: &str) -> String {
+    let escape = |c| match c {
+        '&' => "&amp;".to_owned(),
+        '<' => "&lt;".to_owned(),
+        '>' => "&gt;".to_owned(),
+        '|' => "&#124;".to_owned(),
+        // A space of no width keeps it from notifying a user or closing an issue.
+        '@' | '#' => format!("{c}&#8203;"),
+        '\\' | '`' | '*' | '_' | '[' | ']' | '~' | '$' => format!("\\{c}"),
+        _ => c.to_string(),
+    };
+    text.chars().map(escape).collect()
+}
+
+impl fmt::Display for Inline {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn foreign_text_is_neither_markup_nor_a_mention() {
+        assert_eq!(Inline::code("net/agent-2").0, "`net/agent-2`");
+        assert_eq!(Inline::code("a|b`\n<i>").0, r"a&#124;b\` &lt;i&gt;");
+        assert_eq!(Inline::prose("![x](y) @all").0, r"!\[x\](y) @&#8203;all");
+        assert_eq!(
+            Inline::prose("run `plimsoll init` or `<b>`").0,
+            "run `plimsoll init` or &lt;b&gt;"
+        );
+    }
+
+    #[test]
+    fn a_long_table_is_cut_and_says_so_while_a_short_one_stays_whole() {
+        let rows = |count| (0..count).map(|row| vec![Inline::prose(&format!("{row:040}"))]);
+        let sections =
+            vec![Section::new("Long", &["A"], rows(5000)), Section::new("Short", &["A"], rows(3))];
+        let text = render("Title", &[], sections);
+        assert!((MAX_BYTES - 100..=MAX_BYTES).contains(&text.len()), "{}", text.len());
+        let shown = text.lines().filter(|line| line.starts_with("| 0")).count() - 3;
+        assert_eq!(text.matches("more rows").count(), 1);
+        assert!(text.contains(&format!("{} more rows", 5000 - shown)), "{shown}");
+    }
+}
