@@ -1,0 +1,115 @@
+{{- include "plimsoll.validate" . -}}
+apiVersion: batch/v1
+kind: CronJob
+metadata:
+  name: {{ include "plimsoll.name" . | quote }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "plimsoll.labels" . | nindent 4 }}
+spec:
+  schedule: {{ .Values.schedule | quote }}
+  timeZone: {{ .Values.timeZone | quote }}
+  suspend: {{ .Values.suspend }}
+  concurrencyPolicy: Forbid
+  startingDeadlineSeconds: 3600
+  jobTemplate:
+    spec:
+      activeDeadlineSeconds: {{ int .Values.deadlineSeconds }}
+      backoffLimit: {{ int .Values.retries }}
+      # Drift (1) and a wrong config (2) would be the same the next time.
+      podFailurePolicy:
+        rules:
+          - action: FailJob
+            onExitCodes:
+              containerName: drift
+              operator: In
+              values: [1, 2]
+      template:
+        metadata:
+          labels:
+            {{- merge (include "plimsoll.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 12 }}
+          annotations: {{ toJson .Values.podAnnotations }}
+        spec:
+          restartPolicy: Never
+          automountServiceAccountToken: false
+          enableServiceLinks: false
+          imagePullSecrets: {{ toJson .Values.image.pullSecrets }}
+          nodeSelector: {{ toJson .Values.nodeSelector }}
+          tolerations: {{ toJson .Values.tolerations }}
+          securityContext:
+            runAsNonRoot: true
+            runAsUser: 65532
+            runAsGroup: 65532
+            fsGroup: 65532
+            seccompProfile:
+              type: RuntimeDefault
+          {{- if .Values.git.url }}
+          initContainers:
+            - name: clone
+              {{- include "plimsoll.container" . | nindent 14 }}
+              command: [git]
+              args:
+                {{- if .Values.git.secretName }}
+                # The helper's shell reads the variables, so no process has them as arguments.
+                - -c
+                - credential.helper=!f() { printf 'username=%s\npassword=%s\n' "$GIT_USERNAME" "$GIT_PASSWORD"; }; f
+                {{- end }}
+                - clone
+                - --depth=1
+                {{- with .Values.git.ref }}
+                - {{ printf "--branch=%v" . | quote }}
+                {{- end }}
+                - --
+                - {{ .Values.git.url | quote }}
+                - /scratch/checkout
+              env:
+                - {name: HOME, value: /scratch}
+                - {name: GIT_TERMINAL_PROMPT, value: "0"}
+                {{- with .Values.git.secretName }}
+                - name: GIT_USERNAME
+                  valueFrom:
+                    secretKeyRef: {name: {{ quote . }}, key: username}
+                - name: GIT_PASSWORD
+                  valueFrom:
+                    secretKeyRef: {name: {{ quote . }}, key: password}
+                {{- end }}
+              volumeMounts:
+                - {name: scratch, mountPath: /scratch}
+          {{- end }}
+          containers:
+            - name: drift
+              {{- include "plimsoll.container" . | nindent 14 }}
+              command: [plimsoll]
+              args: {{- include "plimsoll.args" . | nindent 16 }}
+              env:
+                - {name: HOME, value: /scratch}
+                - {name: TMPDIR, value: /scratch}
+                {{- range $name, $secret := .Values.secretEnv }}
+                - name: {{ quote $name }}
+                  valueFrom:
+                    secretKeyRef: {{ toJson $secret }}
+                {{- end }}
+              volumeMounts:
+                - {name: scratch, mountPath: /scratch}
+                {{- if .Values.config }}
+                - {name: config, mountPath: /etc/plimsoll, readOnly: true}
+                {{- end }}
+                {{- if .Values.reports.existingClaim }}
+                - {name: reports, mountPath: /reports}
+                {{- end }}
+                {{- range .Values.extraVolumeMounts }}
+                - {{ toJson . }}
+                {{- end }}
+          volumes:
+            - name: scratch
+              emptyDir: {}
+            {{- if .Values.config }}
+            - name: config
+              configMap: {name: {{ include "plimsoll.name" . | quote }}}
+            {{- end }}
+            {{- with .Values.reports.existingClaim }}
+            - name: reports
+              persistentVolumeClaim: {claimName: {{ quote . }}}
+            {{- end }}
+            {{- range .Values.extraVolumes }}
+            - {{ toJson . }}
+            {{- end }}
