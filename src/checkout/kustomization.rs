@@ -1,12 +1,14 @@
 //! What a kustomization is built from.
 
-use std::{collections::BTreeSet, path::{Path, PathBuf}};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
 use super::{Checkout, Manifest, Place, Refusal, folder_of};
 use crate::yaml::{Value, tree};
 
-const FILE_NAMES: [&str; 3] =
-    ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Kustomization {
@@ -38,8 +40,10 @@ impl Kustomization {
                 Err(refusal) => broken.push(refusal),
             }
         }
-        let bases: BTreeSet<_> = all.iter().flat_map(|it| it.layers.iter().skip(1)).cloned().collect();
-        let is_component = |it: &Self| read(&it.folder, checkout).is_ok_and(|own| own.kind() == "Component");
+        let bases: BTreeSet<_> =
+            all.iter().flat_map(|it| it.layers.iter().skip(1)).cloned().collect();
+        let is_component =
+            |it: &Self| read(&it.folder, checkout).is_ok_and(|own| own.kind() == "Component");
         all.retain(|it| !bases.contains(&it.layers[0]) && !is_component(it));
         (all, broken)
     }
@@ -110,7 +114,8 @@ pub(crate) fn namespace_around(file: &Path, checkout: &Checkout) -> Option<Strin
 
 /// A URL, or Git's short forms of one, which begin with a host.
 fn is_address(entry: &str) -> bool {
-    entry.contains(':') || entry.split_once('/').is_some_and(|(head, _)| head.trim_matches('.').contains('.'))
+    entry.contains(':')
+        || entry.split_once('/').is_some_and(|(head, _)| head.trim_matches('.').contains('.'))
 }
 
 fn without_dots(path: &Path) -> PathBuf {

@@ -64,9 +64,9 @@ fn probe(search: &Search<'_>, root: &Kustomization, installs: &Installs) -> Disc
         subject.proposals = proposals(search, root, rendering, &sources, subject);
     }
     let mut sightings = trial::run(search, Some(&unit), rendering, subjects);
-    sightings
-        .iter_mut()
-        .for_each(|it| it.doubt = doubt.as_ref().map(|_| "unproven: its kustomization was not built".into()));
+    sightings.iter_mut().for_each(|it| {
+        it.doubt = doubt.as_ref().map(|_| "unproven: its kustomization was not built".into())
+    });
     let unexplored = doubt.into_iter().map(|why| (unit.location(), why)).collect();
     Discovery { sightings, unexplored, ..Discovery::default() }
 }

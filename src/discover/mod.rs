@@ -35,7 +35,7 @@ pub(crate) const ANY: &str = "*";
 
 #[derive(Debug, Default)]
 pub(crate) struct Discovery {
-    /// The charts that the config does not have yet.
+    /// The charts that the seams name.
     pub(crate) charts: BTreeMap<String, Chart>,
     /// Sorted by identity.
     pub(crate) sightings: Vec<Sighting>,
@@ -146,11 +146,8 @@ impl Search<'_> {
                 .flat_map(|it| &it.seam)
                 .any(|seam| seam.chart.as_ref() == Some(name))
         };
-        let new = installs
-            .charts
-            .into_iter()
-            .filter(|it| is_used(&it.name) && !self.config.charts.contains_key(&it.name));
-        found.charts = new.map(|it| (it.name, it.spec)).collect();
+        let used = installs.charts.into_iter().filter(|it| is_used(&it.name));
+        found.charts = used.map(|it| (it.name, it.spec)).collect();
         found
     }
 

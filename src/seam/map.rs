@@ -151,6 +151,18 @@ fn check(spec: &Seam, config: &Config) -> Result<(), (String, String)> {
             format!("remove it: a seam of type {name} finds its own place"),
         ));
     }
+    if spec.chart.is_some() && spec.kustomization.is_some() {
+        return Err((
+            "has both `chart` and `kustomization`".into(),
+            "keep the one that renders it".into(),
+        ));
+    }
+    if spec.rendered_at.is_some() && spec.object.is_none() {
+        return Err((
+            "has `rendered_at` but no `object`".into(),
+            "name the rendered object as Kind/name".into(),
+        ));
+    }
     if let Some(chart) = spec.chart.as_ref().filter(|&chart| !config.charts.contains_key(chart)) {
         let help = suggest(chart, config.charts.keys().map(String::as_str));
         return Err((format!("names the chart `{chart}`, which is not under `charts`"), help));

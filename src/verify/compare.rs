@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::{
     checkout::{
-        Field, Manifest, Refusal,
+        Edit, Field, Location, Manifest, Refusal,
         render::{Rendering, Unit},
     },
     model::ContainerId,
@@ -13,15 +13,25 @@ use crate::{
     yaml::{Path, Value, tree},
 };
 
-/// The containers outside the plan that the edits resize, as the config accepts. `render_again`
-/// gives a second unedited render, which shows what is random.
+/// What is random among a few choices can come out the same twice.
+const RENDERS_FOR_NOISE: usize = 4;
+
+pub(super) enum Agreement {
+    /// With the containers outside the plan that change too, as the config accepts.
+    Whole(Vec<ContainerId>),
+    /// Some charts use their defaults only while a key is empty. These edits spell out what would
+    /// otherwise be lost, such as a CPU request.
+    OnceKept(Vec<(ContainerId, Edit)>),
+}
+
+/// `render_again` gives another unedited render, which shows what is random.
 pub(super) fn renders(
     unit: &Unit,
     before: &Rendering,
     after: &Rendering,
     changes: &[&Planned<'_>],
-    render_again: impl FnOnce() -> Option<Arc<Rendering>>,
-) -> Result<Vec<ContainerId>, Refusal> {
+    render_again: impl Fn() -> Option<Arc<Rendering>>,
+) -> Result<Agreement, Refusal> {
     let refusal = |why: String| Refusal::at(blamed(unit, changes), why);
     if !before.objects.iter().map(Manifest::kind).eq(after.objects.iter().map(Manifest::kind)) {
         return Err(refusal(format!("the edit changes which objects the {unit} renders")));
@@ -34,11 +44,20 @@ pub(super) fn renders(
         }
     }
 
+    let displaced = changes.iter().flat_map(|it| displaced(it, &expected, &actual));
+    let displaced: Vec<_> = displaced.collect();
+    if !displaced.is_empty() {
+        return Ok(Agreement::OnceKept(displaced));
+    }
     let mut surprises = differences(&expected, &actual);
     let mut definitions_differ = before.definitions != after.definitions;
-    if (definitions_differ || !surprises.is_empty())
-        && let Some(again) = render_again()
-    {
+    for _ in 0..RENDERS_FOR_NOISE {
+        let is_explained =
+            |(index, path): &(usize, Path)| amount_at(&before.objects[*index], path).is_some();
+        if !definitions_differ && surprises.iter().all(is_explained) {
+            break;
+        }
+        let Some(again) = render_again() else { break };
         let random = differences(before, &again);
         surprises.retain(|surprise| !random.contains(surprise));
         definitions_differ &= before.definitions == again.definitions;
@@ -57,7 +76,7 @@ pub(super) fn renders(
             let why =
                 format!("the edit would also change `{path}` of {} {change}", old.object_name());
             return Err(refusal(why)
-                .help("if that is a default that the key displaces, copy it into the key first"));
+                .help("only resources may change; make this edit by hand, or pass --no-verify"));
         };
         let id = Rendering::id_of(old, &name, home);
         let why = format!(
@@ -81,10 +100,38 @@ pub(super) fn renders(
         }
         others.push(id);
     }
-    Ok(others)
+    Ok(Agreement::Whole(others))
 }
 
-fn blamed(unit: &Unit, changes: &[&Planned<'_>]) -> crate::checkout::Location {
+/// The edits that would bring back what has vanished from a container's `resources`.
+fn displaced(
+    container: &Planned<'_>,
+    old: &Rendering,
+    new: &Rendering,
+) -> Vec<(ContainerId, Edit)> {
+    let lost = || {
+        let slot = container.knob.as_ref()?.slots.get(&Field::MemoryLimit)?;
+        let key = Path::from(slot.place.path.strip_suffix(&Field::MemoryLimit.path()[..])?);
+        let (index, rendered) = old.find(&container.id)?;
+        let resources = rendered.path.key("resources");
+        let [old, new] = [old, new]
+            .map(|it| tree::get(&it.objects[index].value, &resources).unwrap_or_default());
+        let vanished = tree::differences(&old, &new)
+            .into_iter()
+            .filter(|path| tree::get(&new, path).is_none());
+        let edit = |path: Path| {
+            Some(Edit {
+                place: slot.place.with(key.join(&path)),
+                value: tree::get(&old, &path)?.into_owned(),
+            })
+        };
+        Some(vanished.filter_map(edit).collect::<Vec<_>>())
+    };
+    let untried = lost().into_iter().flatten().filter(|edit| !container.edits.contains(edit));
+    untried.map(|edit| (container.id.clone(), edit)).collect()
+}
+
+fn blamed(unit: &Unit, changes: &[&Planned<'_>]) -> Location {
     let only = changes.first().filter(|_| changes.len() == 1);
     only.and_then(|container| container.location.clone()).unwrap_or_else(|| unit.location())
 }

@@ -8,6 +8,8 @@ mod unit_tests;
 
 use std::sync::Arc;
 
+use compare::Agreement;
+
 use crate::{
     checkout::{
         Checkout, Draft, Refusal,
@@ -15,7 +17,6 @@ use crate::{
         render::{Outcome, Renderer, Unit, Unrendered, in_parallel},
     },
     finding::Finding,
-    model::ContainerId,
     plan::{Plan, Planned, Proof},
     seam::{Effect, Seams},
 };
@@ -34,14 +35,18 @@ pub(crate) fn prove<'c>(
     renderer: &Renderer<'_>,
 ) -> Verified<'c> {
     let mut known: Vec<_> = seams.units().cloned().collect();
-    known.extend(other_kustomizations(plan, checkout).filter(|unit| !seams.units().any(|it| it == unit)));
+    known.extend(
+        other_kustomizations(plan, checkout).filter(|unit| !seams.units().any(|it| it == unit)),
+    );
     loop {
         let draft = plan.draft(checkout);
         let is_touched =
             |unit: &&Arc<Unit>| plan.changed().any(|container| touches(container, unit));
         let units: Vec<_> = known.iter().filter(is_touched).cloned().collect();
         let trials = in_parallel(&units, |unit| trial(unit, plan, &draft, renderer));
-        let standing = plan.changed().count();
+        let edits =
+            |plan: &Plan<'_>| Vec::from_iter(plan.containers.iter().map(|it| it.edits.len()));
+        let tried = edits(plan);
         for container in plan.containers.iter_mut().filter(|it| !it.edits.is_empty()) {
             container.proof = Some(proof_without_render(container, checkout));
         }
@@ -50,8 +55,8 @@ pub(crate) fn prove<'c>(
             record(plan, &unit, verdict);
             renders.push((unit, after));
         }
-        // What is left after a refusal is another change, and is proved afresh.
-        if plan.changed().count() == standing {
+        // With an edit refused or added it is another change, which is proved afresh.
+        if edits(plan) == tried {
             return Verified { draft, renders };
         }
     }
@@ -75,13 +80,13 @@ pub(crate) fn follow_up(
 /// A base or a component may be built into more than the config names.
 fn other_kustomizations(plan: &Plan<'_>, checkout: &Checkout) -> impl Iterator<Item = Arc<Unit>> {
     let is_built = |it: &Planned<'_>| matches!(it.unit.as_deref(), Some(Unit::Kustomization(_)));
-    let files = if plan.changed().any(is_built) { checkout.files_under("".as_ref()) } else { Vec::new() };
+    let files =
+        if plan.changed().any(is_built) { checkout.files_under("".as_ref()) } else { Vec::new() };
     Kustomization::roots(&files, checkout).0.into_iter().map(Unit::Kustomization).map(Arc::new)
 }
 
 enum Verdict {
-    /// With the containers outside the plan that changed too.
-    Proven(Vec<ContainerId>),
+    Agreed(Agreement),
     NotRendered(String),
     Disproven(Refusal),
 }
@@ -101,19 +106,24 @@ fn trial(
     let changes: Vec<_> = plan.changed().filter(|it| touches(it, unit)).collect();
     let before = match renderer.baseline(unit) {
         Ok(before) => before,
-        Err(Unrendered::Failed(why)) if changes.iter().any(|it| it.unit.as_deref() == Some(unit)) => {
-            let broken = refusal(format!("the {unit} does not render even unedited: {why}"))
-                .help("give it what it needs (for a chart, `set` under `charts`), or pass --no-verify");
+        Err(Unrendered::Failed(why))
+            if changes.iter().any(|it| it.unit.as_deref() == Some(unit)) =>
+        {
+            let broken = refusal(format!("the {unit} does not render even unedited: {why}")).help(
+                "give it what it needs (for a chart, `set` under `charts`), or pass --no-verify",
+            );
             return (Err(Unrendered::Failed(why)), Verdict::Disproven(broken));
         }
-        Err(unrendered) => return (Err(unrendered.clone()), Verdict::NotRendered(unrendered.to_string())),
+        Err(unrendered) => {
+            return (Err(unrendered.clone()), Verdict::NotRendered(unrendered.to_string()));
+        }
     };
     let after = renderer.render(unit, draft);
     let again = || renderer.render(unit, &draft.original()).ok();
     let compared = (after.as_ref())
         .map_err(|why| refusal(format!("the {unit} does not render with the edit: {why}")))
         .and_then(|after| compare::renders(unit, &before, after, &changes, again));
-    (after, compared.map_or_else(Verdict::Disproven, Verdict::Proven))
+    (after, compared.map_or_else(Verdict::Disproven, Verdict::Agreed))
 }
 
 fn record(plan: &mut Plan<'_>, unit: &Unit, verdict: Verdict) {
@@ -129,13 +139,18 @@ fn record(plan: &mut Plan<'_>, unit: &Unit, verdict: Verdict) {
                 container.proof = Some(Proof::Unproven(why.clone()))
             }
             Verdict::NotRendered(why) => {
-                let message = format!("The {unit} reads the edited file too, but was not rendered: {why}.");
+                let message =
+                    format!("The {unit} reads the edited file too, but was not rendered: {why}.");
                 let finding = Finding::warning("other-reader-unproven", message);
                 if !container.findings.contains(&finding) {
                     container.findings.push(finding);
                 }
             }
-            Verdict::Proven(others) => {
+            Verdict::Agreed(Agreement::OnceKept(edits)) => {
+                let own = edits.iter().filter(|(id, _)| *id == container.id);
+                container.edits.splice(..0, own.map(|(_, edit)| edit.clone()));
+            }
+            Verdict::Agreed(Agreement::Whole(others)) => {
                 let accepted =
                     others.iter().filter(|id| container.seam.is_some_and(|it| it.accepts(id)));
                 container.also_resizes.extend(accepted.cloned());

@@ -36,6 +36,11 @@ impl Rendering {
                 rendering.objects.push(Manifest { place, value: value.clone() });
             }
         }
+        // A template that ranges over a map's keys gives its objects in any order.
+        rendering.objects.sort_by_cached_key(|it| {
+            (it.kind().to_owned(), it.place.file.clone(), it.name().to_owned())
+        });
+        rendering.definitions.sort();
         Ok(rendering)
     }
 

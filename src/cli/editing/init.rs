@@ -4,8 +4,7 @@ use super::{patch::writer_for, survey::FetchArgs};
 use crate::{
     checkout::{Checkout, Edit, FileChange, Place, render::Renderer},
     cli::{console, settings::SettingsArgs, source::SourceArgs},
-    collect::Meter,
-    config::{self, Config},
+    config::{self, Config, Sources},
     discover::{Discovery, Search},
     error::{Error, Result},
     report::change::seam_map,
@@ -43,8 +42,8 @@ impl Args {
         let checkout = Checkout::open(&self.repo)?;
         let writer = writer_for(&checkout)?;
         let config = self.settings.load(Some(&self.repo))?;
-        let has_history = self.source.stores(&config, &Meter::new()).is_ok();
-        let live = has_history.then(|| self.source.advise(&config)).transpose()?;
+        let live =
+            self.source.is_given(&config).then(|| self.source.advise(&config)).transpose()?;
         let kinds = self.source.empty_history(&config).selection.kinds;
         let renderer = Renderer::new(&checkout, self.fetch.reach());
         let found = Search {
@@ -56,6 +55,9 @@ impl Args {
         }
         .run();
 
+        // The file has to stand on its own, whatever --config lent to the search.
+        let (repo, preset) = (Some(self.repo.as_path()), config.preset.as_deref());
+        let config = config::load(&Sources { repo, preset, ..Sources::default() })?;
         console::print(&seam_map::listing(&found, &config))?;
         if found.sightings.iter().all(|sighting| sighting.seam.is_err()) {
             return Err(Error::failed(format!(

@@ -8,7 +8,7 @@ use crate::{
     advice::Advice,
     checkout::{
         Checkout,
-        render::{Reach, Renderer, in_parallel},
+        render::{Outcome, Reach, Renderer, Unit, in_parallel},
     },
     config::{self, Config},
     error::{Error, Result},
@@ -60,12 +60,16 @@ impl<'a> Survey<'a> {
     /// Renders the charts that the advice is about, and compares Git with the advice.
     pub(in crate::cli) fn plan(&self, advice: &'a Advice, lower: bool) -> Plan<'a> {
         let units = plan::units_for(advice, &self.seams);
-        let rendered = in_parallel(&units, |unit| {
-            Some((Arc::clone(unit), self.renderer.baseline(unit).ok()?))
-        });
+        let rendered =
+            in_parallel(&units, |unit| Some((Arc::clone(unit), self.baseline(unit).ok()?)));
         let baselines = rendered.into_iter().flatten().collect();
         let rules = Rules { dead_band: self.config.dead_band(), lower };
         plan::build(advice, &self.seams, self.checkout, &baselines, rules)
+    }
+
+    /// The render that `plan` used, or why there was none.
+    pub(in crate::cli) fn baseline(&self, unit: &Unit) -> Outcome {
+        self.renderer.baseline(unit)
     }
 
     pub(in crate::cli) fn prove(&self, plan: &mut Plan<'_>) -> Verified<'a> {

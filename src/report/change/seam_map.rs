@@ -75,11 +75,12 @@ pub(crate) fn new_config(found: &Discovery, config: &Config) -> String {
             to_flow(&fold)
         )
     }));
-    if !found.charts.is_empty() {
-        text += "\n# Each is rendered to prove an edit. Give the release and namespace that it is installed with.\ncharts:\n";
-        text.extend(
-            found.charts.iter().map(|(name, chart)| entry(name, &chart_value(chart), false)),
-        );
+    let charts: String =
+        new_charts(found, config).map(|(name, chart)| entry(name, &chart, false)).collect();
+    if !charts.is_empty() {
+        text += "\n# Each is rendered to prove an edit. Check that it is installed, and under which release and\n";
+        text += "# namespace: where those are left out, they are its name here and any namespace.\ncharts:\n";
+        text += &charts;
     }
     text += "\n# namespace/workload/container; * stands for any name.\nseams:\n";
     for (sighting, seam) in new_seams(found, config) {
@@ -105,17 +106,30 @@ pub(crate) fn new_config(found: &Discovery, config: &Config) -> String {
 }
 
 pub(crate) fn additions(found: &Discovery, config: &Config) -> Vec<(Path, Value)> {
-    let seams: Vec<_> = new_seams(found, config).collect();
-    let is_used = |name: &String| seams.iter().any(|(_, seam)| seam.chart.as_ref() == Some(name));
     let fold = fold(found, config).map(|it| {
         (Path::of("workloads").named(linstor_satellite::WORKLOAD).key("match"), it["match"].clone())
     });
-    let charts = found.charts.iter().filter(|(name, _)| is_used(name));
-    let charts = charts.map(|(name, chart)| (Path::of("charts").key(name), chart_value(chart)));
-    let seam = |(sighting, seam): &(&Sighting, &Seam)| {
+    let charts =
+        new_charts(found, config).map(|(name, chart)| (Path::of("charts").key(name), chart));
+    let seams = new_seams(found, config).map(|(sighting, seam)| {
         (Path::of("seams").key(&sighting.id.to_string()), seam_value(sighting, seam, found, config))
+    });
+    fold.into_iter().chain(charts).chain(seams).collect()
+}
+
+fn new_charts<'a>(
+    found: &'a Discovery,
+    config: &'a Config,
+) -> impl Iterator<Item = (&'a String, Value)> {
+    let is_new = |name: &String| {
+        !config.charts.contains_key(name)
+            && new_seams(found, config).any(|(_, seam)| seam.chart.as_ref() == Some(name))
     };
-    fold.into_iter().chain(charts).chain(seams.iter().map(seam)).collect()
+    found
+        .charts
+        .iter()
+        .filter(move |(name, _)| is_new(name))
+        .map(|(name, chart)| (name, chart_value(chart)))
 }
 
 fn new_seams<'a>(
@@ -134,7 +148,8 @@ fn configured<'c>(sighting: &Sighting, config: &'c Config) -> impl Iterator<Item
     let ContainerId { workload, name } = sighting.id.clone();
     config.seams.iter().map(|(pattern, spec)| Found { pattern, spec }).filter(
         move |Found { pattern, .. }| {
-            (workload.namespace == ANY || pattern.namespace.matches(&workload.namespace))
+            let is_named = workload.namespace == ANY && pattern.workload.as_str() == workload.name;
+            (is_named || pattern.namespace.matches(&workload.namespace))
                 && pattern.workload.matches(&workload.name)
                 && pattern.container.matches(&name)
         },
@@ -178,6 +193,8 @@ fn chart_value(chart: &Chart) -> Value {
         "values": chart.values.as_ref().map(|files| Vec::from_iter(files.iter().map(|file| spelled(file)))),
         "defined_in": chart.defined_in.as_deref().map(spelled),
         "object": chart.object.as_ref().map(ToString::to_string),
+        "set": Some(&chart.set).filter(|set| !set.is_empty()),
+        "api_versions": chart.api_versions,
     }))
 }
 

@@ -156,6 +156,7 @@ fn remarks_on(container: &Planned<'_>) -> Vec<String> {
 
 fn totals(plan: &Plan<'_>, pods: &[Pod<'_>], files: usize) -> String {
     let mut text = match plan.changed().count() {
+        0 if plan.refusals().next().is_some() => "No edit can be made.\n".into(),
         0 => "Nothing to change.\n".into(),
         changed => {
             format!("{} resized, in {}.\n", counted(changed, "container"), counted(files, "file"))

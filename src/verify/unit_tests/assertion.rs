@@ -121,12 +121,15 @@ impl<'a> Assertion<'a> {
         let (mut candidates, mut rest) = (BTreeSet::from([String::new()]), pattern);
         for (pinned, _) in amounts_in(pattern) {
             let (head, tail) = rest.split_once(pinned)?;
-            let successors = changes.iter().filter(|(old, _)| old == pinned).map(|(_, new)| new.as_str());
+            let successors =
+                changes.iter().filter(|(old, _)| old == pinned).map(|(_, new)| new.as_str());
             let choices = successors.chain([pinned]);
-            let longer = choices.flat_map(|it| candidates.iter().map(move |start| format!("{start}{head}{it}")));
+            let longer = choices
+                .flat_map(|it| candidates.iter().map(move |start| format!("{start}{head}{it}")));
             (candidates, rest) = (longer.take(MAX_CANDIDATES).collect(), tail);
         }
-        let mut fitting = candidates.into_iter().map(|start| start + rest).filter(|it| matches(it, new));
+        let mut fitting =
+            candidates.into_iter().map(|start| start + rest).filter(|it| matches(it, new));
         fitting.next().filter(|_| fitting.next().is_none())
     }
 }
@@ -135,8 +138,14 @@ impl<'a> Assertion<'a> {
 fn changed_strings(old: &Value, new: &Value) -> Vec<(String, String)> {
     match (old, new) {
         (Value::String(old), Value::String(new)) if old != new => vec![(old.clone(), new.clone())],
-        (Value::Object(map), _) => map.iter().flat_map(|(key, it)| changed_strings(it, &new[key])).collect(),
-        _ => tree::items(old).iter().zip(tree::items(new)).flat_map(|(a, b)| changed_strings(a, b)).collect(),
+        (Value::Object(map), _) => {
+            map.iter().flat_map(|(key, it)| changed_strings(it, &new[key])).collect()
+        }
+        _ => tree::items(old)
+            .iter()
+            .zip(tree::items(new))
+            .flat_map(|(a, b)| changed_strings(a, b))
+            .collect(),
     }
 }
 

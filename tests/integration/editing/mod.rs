@@ -1,1 +1,23 @@
+//! `patch`, `init` and `demo` on checkouts made for each test, with real helm, kustomize and git.
 
+mod charts;
+mod consistency;
+mod gitops;
+mod init;
+mod operators;
+mod repo;
+mod safety;
+
+use crate::support::program::{Run, command};
+
+#[test]
+fn the_demo_shows_all_four_seams_with_no_other_program() {
+    let shown = Run::of(command().env("PATH", "").arg("demo")).success();
+    for file in
+        ["net/values.yaml", "edge/relay.yaml", "storage/satellites.yaml", "virt/kubevirt.yaml"]
+    {
+        assert!(shown.contains(&format!("+++ b/{file}")), "{file} is not in:\n{shown}");
+    }
+    assert!(shown.contains("6 containers resized, in 4 files."), "{shown}");
+    assert!(shown.contains("Memory requested per node: 389Mi → 1493Mi (+1104Mi)."), "{shown}");
+}

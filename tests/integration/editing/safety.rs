@@ -1,0 +1,135 @@
+use std::{fs, os::unix::fs::symlink};
+
+use super::repo::{AGENT_SEAMS, Repo, assert_says, changed_lines, daemon_set};
+
+const RELAY: &str = "seams: {edge/relay/*: {type: manifest, file: relay.yaml}}";
+
+fn relay(resources: &str) -> String {
+    daemon_set("edge", "relay", &format!("\n      - name: relay\n        resources: {resources}"))
+}
+
+#[test]
+fn line_ends_marks_and_other_documents_survive_the_diff() {
+    let clean = format!("kind: Namespace\n---\n# the relay\n{}", relay("{}"));
+    let spellings: [fn(&str) -> String; 3] =
+        [|it| it.replace('\n', "\r\n"), |it| format!("\u{feff}{it}"), |it| it.trim_end().into()];
+    let edited = |text: &str| {
+        let repo = Repo::new()
+            .file("a b/relay.yaml", text)
+            .config(&RELAY.replace("relay.yaml", "a b/relay.yaml"));
+        repo.apply("-n edge");
+        repo.read("a b/relay.yaml")
+    };
+    let expected = edited(&clean);
+    for spell in spellings {
+        assert_eq!(edited(&spell(&clean)), spell(&expected));
+    }
+}
+
+#[test]
+fn diff_paths_start_at_the_git_root() {
+    let mut repo = Repo::new()
+        .file("infra/relay.yaml", &relay("{}"))
+        .file("infra/plimsoll.yaml", &format!("version: 1\n{RELAY}"));
+    repo.root.push("infra");
+    assert!(repo.apply("-n edge").stdout.contains("+++ b/infra/relay.yaml"));
+}
+
+#[test]
+fn an_equal_amount_in_other_units_is_left_alone_and_a_bad_one_is_located() {
+    let repo = Repo::new()
+        .file("relay.yaml", &relay("{requests: {memory: 218103808}, limits: {memory: 0.875Gi}}"))
+        .config(RELAY);
+    assert_eq!(repo.patch("-n edge --lower").success(), "");
+    let repo = repo.file("relay.yaml", &relay("{requests: {memory: 100m}}"));
+    assert_says(&repo.patch("-n edge").stderr, "`100Mi` was surely meant");
+    repo.file("relay.yaml", &relay("{limits: {memory: 1GB}}"))
+        .refuses("-n edge", "relay.yaml:10: `1GB` is not a Kubernetes quantity");
+}
+
+#[test]
+fn one_refusal_stops_every_edit_unless_partial_is_allowed() {
+    let shared = format!("usual: &usual {{requests: {{cpu: 5m}}}}\n{}", relay("*usual"));
+    let repo = Repo::with_agent()
+        .file("relay.yaml", &shared)
+        .config(&AGENT_SEAMS.replace("chart: agent, file: agent/templates/", "file: "));
+    let run = repo.refuses("", "relay.yaml:11: `*usual` is an alias");
+    assert_says(&run.stderr, "resources: requests: cpu: 5m memory: 208Mi limits: memory: 896Mi");
+    repo.patch("--write --allow-partial").success();
+    assert!(repo.read("agent/values.yaml").contains("208Mi"));
+    assert_eq!(repo.read("relay.yaml"), shared);
+}
+
+#[test]
+fn a_link_is_followed_inside_the_checkout_and_refused_outside() {
+    let repo = Repo::new().file("real.yaml", &relay("{}")).config(RELAY);
+    let link = repo.root.join("relay.yaml");
+    symlink("real.yaml", &link).unwrap();
+    repo.patch("-n edge --write").success();
+    assert!(link.is_symlink() && repo.read("real.yaml").contains("208Mi"));
+
+    fs::write(repo.outside("theirs.yaml"), relay("{}")).unwrap();
+    fs::remove_file(&link).and_then(|()| symlink("../theirs.yaml", &link)).unwrap();
+    repo.refuses("-n edge", "does not lead to a place in the checkout");
+    let repo = repo.config(&RELAY.replace("relay.yaml", "../theirs.yaml"));
+    repo.refuses("-n edge", "does not lead to a place in the checkout");
+    assert_eq!(fs::read_to_string(repo.outside("theirs.yaml")).unwrap(), relay("{}"));
+}
+
+#[test]
+fn a_vendored_chart_is_never_edited() {
+    let config =
+        AGENT_SEAMS.replace("path: agent,", "path: agent/charts/inner,").replace("inner.", "");
+    Repo::with_agent().config(&config).refuses("-n net", "belongs to a vendored chart");
+}
+
+#[test]
+fn a_bad_config_or_a_missing_file_is_one_clear_error() {
+    for (config, code, words) in [
+        ("", 2, "`plimsoll init --repo DIR` writes them"),
+        ("seams: {a/b/c: {type: manifets}}", 2, "did you mean `manifest`?"),
+        ("seams: {a/b/c: {type: manifest}}", 2, "has no `file`"),
+        ("seams: {a/b/c: {chart: net, key: a}}", 2, "which is not under `charts`"),
+        ("charts: {net: {}}\nseams: {a/b/c: {chart: net, key: 'a['}}", 2, "has a malformed key"),
+        (RELAY, 3, "relay.yaml: there is no such file"),
+    ] {
+        Repo::new().config(config).patch("-n edge").fails(code, words);
+    }
+}
+
+#[test]
+fn policies_can_skip_a_container_or_keep_it_unlimited() {
+    let repo = |policy: &str| {
+        Repo::new()
+            .file("relay.yaml", &relay("{}"))
+            .config(&format!("policies: [{{match: edge/*/*, {policy}}}]\n{RELAY}"))
+    };
+    let run = repo("limit: none").apply("-n edge");
+    assert_eq!(
+        changed_lines(&run.stdout),
+        ["-resources: {}", "+resources:", "+requests:", "+memory: 208Mi"]
+    );
+    assert_says(&run.stderr, "NO memory.max, for want of a limit on relay");
+    assert_eq!(repo("skip: true").patch("-n edge,net").success(), "");
+}
+
+#[test]
+fn the_next_write_finishes_or_undoes_an_interrupted_one_and_says_so() {
+    let repo = Repo::new().file("relay.yaml", &relay("{}")).config(RELAY);
+    let repo = repo
+        .file(".plimsoll-staging", r#"[{"file": "relay.yaml"}]"#)
+        .file(".relay.yaml.plimsoll-new", "half");
+    assert_says(&repo.patch("-n edge").stderr, "was interrupted");
+    assert_says(&repo.patch("-n edge --write").stderr, "undid an interrupted write");
+    assert_eq!(
+        Vec::from_iter(repo.files().into_iter().map(|(name, _)| name)),
+        ["plimsoll.yaml", "relay.yaml"]
+    );
+}
+
+#[test]
+fn a_users_seam_amends_the_presets() {
+    let config = "preset: cozystack\nseams: {edge/*/*: {type: manifest, file: relay.yaml}, cozy-velero/node-agent/node-agent: {also_resizes: [a/b/c]}}";
+    let repo = Repo::new().file("relay.yaml", &relay("{}")).config(config);
+    assert_says(&repo.apply("-n edge").stderr, "1 container resized");
+}
