@@ -10,7 +10,7 @@ use crate::{
     advice::Source,
     checkout::{Checkout, Edit, Field, Place, Refusal},
     finding::Finding,
-    model::{ContainerId, WorkloadId},
+    model::{ContainerId, Resources, WorkloadId},
     seam::Found,
     units::Bytes,
 };
@@ -24,11 +24,28 @@ pub(super) fn settle(plan: &mut Plan<'_>, checkout: &Checkout, rules: Rules) {
     let has_unmeasured_user: Vec<_> = (plan.containers.iter().zip(&strangers))
         .map(|(container, strangers)| !strangers.is_empty() || accepts_unmeasured(container, plan))
         .collect();
-    let unlimited = places_to_leave_unlimited(&plan.containers);
 
+    decide_all(&mut plan.containers, &has_unmeasured_user, Rules { lower: true, ..rules });
+    let lowest: Vec<_> = plan.containers.iter().map(|container| container.after).collect();
+    decide_all(&mut plan.containers, &has_unmeasured_user, rules);
+    for (container, lowest) in plan.containers.iter_mut().zip(lowest) {
+        note_savings(container, &lowest);
+        container.edits = edits(container);
+        remark(container);
+    }
+    for (index, strangers) in strangers.into_iter().enumerate() {
+        admit(plan, index, strangers, checkout);
+    }
+}
+
+fn decide_all(containers: &mut [Planned<'_>], has_unmeasured_user: &[bool], rules: Rules) {
+    let unlimited = places_to_leave_unlimited(containers);
+    for container in containers.iter_mut() {
+        (container.after, container.decisions) = (container.git, BTreeMap::new());
+    }
     let mut settled: BTreeMap<Place, u64> = BTreeMap::new();
     for field in WRITTEN {
-        for (container, &is_held) in plan.containers.iter_mut().zip(&has_unmeasured_user) {
+        for (container, &is_held) in containers.iter_mut().zip(has_unmeasured_user) {
             let Some(place) = place_of(container, field).cloned() else { continue };
             if field == Field::MemoryLimit && unlimited.contains(&place) {
                 continue;
@@ -44,15 +61,7 @@ pub(super) fn settle(plan: &mut Plan<'_>, checkout: &Checkout, rules: Rules) {
                 *largest = need.max(*largest);
             }
         }
-        plan.containers.iter_mut().for_each(|container| take_shares(container, &settled));
-    }
-    forget_savings_that_others_block(&mut plan.containers);
-    for container in &mut plan.containers {
-        container.edits = edits(container);
-        remark(container);
-    }
-    for (index, strangers) in strangers.into_iter().enumerate() {
-        admit(plan, index, strangers, checkout);
+        containers.iter_mut().for_each(|container| take_shares(container, &settled));
     }
 }
 
@@ -109,23 +118,16 @@ fn take_shares(container: &mut Planned<'_>, settled: &BTreeMap<Place, u64>) {
     }
 }
 
-/// `--lower` could bring a shared place down only to the largest need among its users.
-fn forget_savings_that_others_block(containers: &mut [Planned<'_>]) {
-    let mut lowest: BTreeMap<Place, u64> = BTreeMap::new();
-    for (container, field) in containers.iter().flat_map(|it| WRITTEN.map(|field| (it, field))) {
-        let Some(place) = place_of(container, field) else { continue };
-        let need = match container.decisions.get(&field) {
-            Some(Decision::CouldLower(amount)) => *amount,
-            _ => field.of(&container.after).unwrap_or_default(),
-        };
-        lowest.entry(place.clone()).and_modify(|it| *it = need.max(*it)).or_insert(need);
-    }
-    for (index, field) in (0..containers.len()).flat_map(|it| WRITTEN.map(|field| (it, field))) {
-        let container = &mut containers[index];
-        let lowest = place_of(container, field).and_then(|place| lowest.get(place)).copied();
-        if let Some(decision @ Decision::CouldLower(_)) = container.decisions.get_mut(&field) {
-            let saves = lowest.filter(|&lowest| Some(lowest) < field.of(&container.after));
-            *decision = saves.map_or(Decision::Shared, Decision::CouldLower);
+/// What `--lower` would write depends on the other field, and on the other users of the key.
+fn note_savings(container: &mut Planned<'_>, lowest: &Resources) {
+    for (field, decision) in &mut container.decisions {
+        let after = field.of(&container.after);
+        match field.of(lowest) {
+            Some(lowest) if Some(lowest) < after && after == field.of(&container.git) => {
+                *decision = Decision::CouldLower(lowest);
+            }
+            _ if matches!(decision, Decision::CouldLower(_)) => *decision = Decision::Shared,
+            _ => {}
         }
     }
 }

@@ -8,11 +8,15 @@ use clap::builder::BoolishValueParser;
 
 use super::survey::{FetchArgs, Survey};
 use crate::{
+    advice::Advice,
     checkout::{Checkout, FileChange, render::Reach},
-    cli::{console, settings::SettingsArgs, source::SourceArgs},
+    cli::{console, reporting::output, settings::SettingsArgs, source::SourceArgs},
     error::{Error, Result},
     plan::{Plan, Proof},
-    report::change::{diff, standalone, summary},
+    report::{
+        change::{diff, standalone, summary},
+        pull_request,
+    },
     units::counted,
     write::{self, Writer},
 };
@@ -36,6 +40,10 @@ pub(in crate::cli) struct Args {
     /// Leave the checkout alone, and write standalone YAML patches to this folder
     #[arg(long, value_name = "DIR", conflicts_with = "write")]
     out: Option<PathBuf>,
+
+    /// Also save the body of a pull request, as Markdown
+    #[arg(long, env = "PLIMSOLL_REPORT", value_name = "FILE")]
+    report: Option<PathBuf>,
 
     /// Also lower the values that are above the advice
     #[arg(long, env = "PLIMSOLL_LOWER", value_parser = BoolishValueParser::new())]
@@ -91,17 +99,25 @@ impl Args {
         if let Some(folder) = &self.out {
             let files = standalone::render(&plan, &verified).map_err(Error::failed)?;
             self.judge(&plan, files.len())?;
+            self.save_report(&advice, &plan)?;
             return save(folder, files).map(|()| ExitCode::SUCCESS);
         }
         survey.follow_up(&mut plan, &mut verified);
         let changes = verified.draft.changes();
         self.judge(&plan, changes.len())?;
+        self.save_report(&advice, &plan)?;
         if let Some(writer) = writer.filter(|_| !changes.is_empty()) {
             writer.write(&changes)?;
             console::note(&format!("\nWrote {}.\n", counted(changes.len(), "file")));
         }
         console::print(&diff::render(&changes, checkout.prefix_in_git()))?;
         Ok(ExitCode::SUCCESS)
+    }
+
+    fn save_report(&self, advice: &Advice, plan: &Plan<'_>) -> Result<()> {
+        self.report
+            .iter()
+            .try_for_each(|path| output::save(path, &pull_request::render(advice, plan)))
     }
 
     /// Prints the summary, and fails if the change may not go ahead.

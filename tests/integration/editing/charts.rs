@@ -74,6 +74,7 @@ fn a_value_is_lowered_only_with_the_flag() {
     let values = "inner: {agent: {resources: {requests: {memory: 1Gi}, limits: {memory: 2Gi}}}}";
     let repo = Repo::with_agent().file("agent/values.yaml", values).config(AGENT_SEAMS);
     assert_says(&repo.patch("-n net").stderr, "--lower would save 1792Mi");
+    assert_says(&repo.patch("-n net").stderr, "--lower would make the memory limit 896Mi");
     assert_eq!(repo.patch("-n net").success(), "");
     repo.apply("-n net --lower");
     assert_eq!(sizes_of(&repo.helm(&[]), "agent"), SIZED);
