@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, ops::Range};
 use crate::{
     config::{Basis, Config, Profile},
     error::{Error, Result},
-    history::{History, Track, Usage, roll_up},
+    history::{History, LEAST_HOURS, Usage, roll_up},
     model::{ContainerId, Window},
     sizing::{self, Rules, start_of_request},
     units::{Bytes, Period},
@@ -107,7 +107,7 @@ pub(crate) fn run(history: &History, config: &Config, schedule: Schedule) -> Res
                 // Where a renewal has nothing to go on, the numbers before it stay deployed.
                 tally.sizes = sizes.get(&usage.id).copied().or(tally.sizes);
                 tally.add(
-                    usage.demand(),
+                    usage,
                     start..hours.min(start + period),
                     peaks.get(&usage.id).copied().flatten(),
                 );
@@ -131,7 +131,7 @@ pub(crate) fn run(history: &History, config: &Config, schedule: Schedule) -> Res
 fn can_be_scored(usage: &Usage<'_>, config: &Config, fit: usize) -> bool {
     let before = usage.hourly.iter().filter(|&(hour, _)| hour < fit).count();
     let after = usage.hours_with_samples() - before;
-    before >= crate::history::LEAST_HOURS.max(fit / 2)
+    before >= LEAST_HOURS.max(fit / 2)
         && after >= (fit.min(usage.window.hours() - fit) / 2).max(1)
         && !Rules::of(&usage.id, usage.role, config).skip.value
 }
@@ -176,11 +176,19 @@ fn sizes_under(
 }
 
 impl Tally {
-    fn add(&mut self, later: &Track, hours: Range<usize>, fitted_peak: Option<u64>) {
+    fn add(&mut self, usage: &Usage<'_>, hours: Range<usize>, fitted_peak: Option<u64>) {
         let Some(Sizes { request, limit }) = self.sizes else { return };
         let ratio = limit.zip(fitted_peak).map(|(limit, peak)| limit.0 as f64 / peak as f64);
         self.limit_over_peak = self.limit_over_peak.or(ratio);
-        for bytes in hours.filter_map(|hour| later.get(hour)) {
+        // No sample shows the moment of a kill, but any limit as low would have killed it too.
+        let killed_at = usage
+            .kills
+            .iter()
+            .filter(|kill| hours.contains(&kill.hour))
+            .filter_map(|kill| kill.limit)
+            .max();
+        self.breached |= limit.is_some() && limit <= killed_at;
+        for bytes in hours.filter_map(|hour| usage.demand().get(hour)) {
             self.breached |= limit.is_some_and(|limit| bytes > limit.0);
             // With no request, any use is above it and none of it is unused.
             let request = request.unwrap_or_default().0;

@@ -1,6 +1,8 @@
 //! What ends a run early: a message, a way out and an exit code.
 
-use std::{fmt, process::ExitCode};
+use std::{borrow::Cow, fmt, process::ExitCode, sync::LazyLock};
+
+use regex::Regex;
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
 
@@ -38,7 +40,14 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)?;
+        f.write_str(&without_logins(&self.message))?;
         self.help.iter().try_for_each(|help| write!(f, "\nhelp: {help}"))
     }
+}
+
+/// A message may quote what was typed, and that may be a URL with a password.
+pub(crate) fn without_logins(message: &str) -> Cow<'_, str> {
+    static LOGIN: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"://\S*@").expect("a valid regex"));
+    LOGIN.replace_all(message, "://…@")
 }

@@ -30,7 +30,17 @@ pub(super) fn explain(caveat: &Caveat) -> Finding {
         ),
         Caveat::OneSidedClusterLabel => Finding::info(
             "one-sided-cluster-label",
-            "Some series lack the cluster label that their pod's owner has, or the reverse. They were joined by namespace and pod name.",
+            "Some series lack the cluster label that others of the same pod have. They were joined by namespace and pod name.",
+        ),
+        Caveat::MergedClusters => Finding::warning(
+            "merged-clusters",
+            "Usage comes from several clusters but owners name none, so the clusters were merged by maximum. Give kube-state-metrics' series the cluster label too.",
+        ),
+        Caveat::DriverNotStored { name } => Finding::warning(
+            "driver-not-stored",
+            format!(
+                "The snapshot does not hold the driver {name} as the config defines it, so no growth is fitted to it. Collect with this config."
+            ),
         ),
         Caveat::NoContainerState => Finding::warning(
             "no-container-state",

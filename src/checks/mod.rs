@@ -9,7 +9,9 @@ mod hpa_spiral;
 mod likely_leak;
 mod node_pool_skew;
 mod not_running;
+mod stale_store;
 mod too_little_data;
+mod unmeasured_pods;
 mod unowned_pods;
 
 use crate::{
@@ -20,8 +22,9 @@ use crate::{
 
 type Check = fn(&Usage<'_>, &ContainerAdvice) -> Option<Finding>;
 
-const CHECKS: [Check; 10] = [
+const CHECKS: &[Check] = &[
     too_little_data::check,
+    unmeasured_pods::check,
     gaps::check,
     coarse_resolution::check,
     file_cache::check,
@@ -44,5 +47,6 @@ pub(crate) fn of_run(history: &History) -> Vec<Finding> {
         .iter()
         .map(caveats::explain)
         .chain(unowned_pods::of_run(history))
+        .chain(stale_store::of_run(history))
         .collect()
 }

@@ -16,6 +16,8 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+use crate::error::without_logins;
+
 #[derive(Debug, Parser)]
 #[command(
     version,
@@ -48,7 +50,15 @@ enum Command {
 }
 
 pub(crate) fn run() -> ExitCode {
-    let outcome = match Cli::parse().command {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) if error.use_stderr() => {
+            console::note(&without_logins(&error.to_string()));
+            return ExitCode::from(2);
+        }
+        Err(help_or_version) => help_or_version.exit(),
+    };
+    let outcome = match cli.command {
         Command::Reporting(command) => command.run(),
         Command::Editing(command) => command.run(),
         Command::Explain(args) => args.run(),

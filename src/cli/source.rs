@@ -118,7 +118,8 @@ impl SourceArgs {
         meter: &Meter,
     ) -> Result<History> {
         if let Some(path) = self.snapshot()? {
-            let history = meter.time("snapshot", || snapshot::read(path))?;
+            let mut history = meter.time("snapshot", || snapshot::read(path))?;
+            stored::drop_outdated_drivers(&mut history, &drivers);
             return stored::narrow(history, path, self.settings(config), self.end);
         }
         let history = self.empty_history(config);

@@ -4,10 +4,11 @@ use std::{ops::Range, path::Path};
 
 use chrono::{DateTime, SecondsFormat, TimeDelta, Utc};
 
+use super::source::Drivers;
 use crate::{
     config::HistorySettings,
     error::{Error, Result},
-    history::{Caveat, History, Selection},
+    history::{Caveat, Context, History, Selection},
     model::Window,
 };
 
@@ -48,6 +49,18 @@ pub(super) fn narrow(
     Ok(history)
 }
 
+/// Values that were read with another query would give a fit for the wrong load.
+pub(super) fn drop_outdated_drivers(history: &mut History, wanted: &Drivers) {
+    let Context { drivers, caveats, .. } = &mut history.context;
+    for (name, defined) in wanted {
+        let Some(defined) = defined else { continue };
+        if drivers.get(name).is_none_or(|stored| stored.query != defined.query) {
+            drivers.remove(name);
+            caveats.insert(Caveat::DriverNotStored { name: name.clone() });
+        }
+    }
+}
+
 /// The snapshot moved on to a later window, and the hours of that window that it lacks.
 pub(super) fn extend(
     mut history: History,
@@ -79,8 +92,10 @@ pub(super) fn extend(
         .zip(history.reframed(window))
         .ok_or_else(|| off_the_hour(path, stored))?;
     let hour = |stored_hour: usize| usize::try_from(stored_hour as i64 - offset).unwrap_or(0);
-    // The last stored hour is read again: samples arrive late, and a restart needs the count before it.
-    let lacking = [0..hour(0), hour(stored.hours() - 1)..window.hours()];
+    // Samples arrive late, so each cluster is read again from the last hour in which it had one.
+    let last_hours = history.context.resolution.values().filter_map(|track| track.span().last());
+    let resume = last_hours.min().unwrap_or(hour(0));
+    let lacking = [0..hour(0), resume..window.hours()];
     Ok((history, lacking.into_iter().filter(|hours| !hours.is_empty()).collect()))
 }
 

@@ -20,7 +20,7 @@ pub(super) async fn read(reader: &Reader<'_>, roster: &Roster) -> Result<BTreeSe
         return Ok(BTreeSet::new());
     }
     let scope = Scope::namespaces(&Dialect::OF_OWNERS, &Vec::from_iter(namespaces));
-    let targets = reader.at_end(query!("autoscaler_targets"), &scope).await?;
+    let targets = reader.list(query!("autoscaler_targets"), &scope).await?;
     if targets.is_empty() {
         return Ok(BTreeSet::new());
     }
@@ -33,13 +33,13 @@ pub(super) async fn read(reader: &Reader<'_>, roster: &Roster) -> Result<BTreeSe
     let mut autoscalers = BTreeSet::new();
     for target in &targets {
         let ([cluster, Some(namespace), Some(name)], Some(resource)) =
-            (identity(&target.labels), target.labels.value("metric_name"))
+            (identity(target), target.value("metric_name"))
         else {
             continue;
         };
         let mut workloads: Vec<_> = (infos
             .iter()
-            .filter(|info| identity(info) == identity(&target.labels)))
+            .filter(|info| identity(info) == identity(target)))
         .filter_map(|info| info.value("scaletargetref_kind").zip(info.value("scaletargetref_name")))
         .collect();
         if workloads.is_empty() {

@@ -36,7 +36,12 @@ impl<'a> Clocked<'a> {
         let points = match store.negotiate(probe).await {
             Ok(series) => series.into_iter().flat_map(|series| series.points).collect(),
             // What cannot run the probe is asked in the way that never loses a sample.
-            Err(failure) if matches!(failure.class, Class::Rejected | Class::TooBig) => Vec::new(),
+            Err(failure)
+                if failure.status.is_some()
+                    && matches!(failure.class, Class::Rejected | Class::TooBig) =>
+            {
+                Vec::new()
+            }
             Err(failure) => return Err(failure),
         };
         Ok(Self {

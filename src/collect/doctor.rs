@@ -130,9 +130,13 @@ async fn examine_data(
     meter: &Meter,
     checks: &mut Vec<Check>,
 ) -> Result<()> {
-    let reader =
-        &Reader::connect(std::slice::from_ref(store), history.window, &history.selection, meter)
-            .await?;
+    let reader = &mut Reader::connect(
+        std::slice::from_ref(store),
+        history.window,
+        &history.selection,
+        meter,
+    )
+    .await?;
     let metric = async |name: &str, absent: Verdict, fix: String| {
         let count = reader.count_series(name).await?;
         let (detail, verdict) = match count {

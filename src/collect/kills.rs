@@ -1,6 +1,6 @@
 //! Signs of OOM kills, and for the few pods that show one, their restarts and limits.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use futures_util::future::try_join_all;
 
@@ -25,10 +25,10 @@ pub(super) async fn read(
     has_init_containers: bool,
 ) -> Result<Vec<(Measure, Vec<Row>)>> {
     let with_init: &[bool] = if has_init_containers { &[false, true] } else { &[false] };
-    // A Job's pod is not restarted, so its kill never becomes the last exit.
+    // A pod that is not restarted, as a Job's or an operator's may be, never has a last exit.
     let jobs = Scope::workloads_of(
         &roster.scope.dialects,
-        roster.iter().filter(|pod| pod.workload.kind.runs_to_completion()),
+        roster.iter().filter(|pod| !pod.workload.kind.always_restarts()),
     );
     let reason = |init, exit| query!("oom_reason").of_init_containers(init).with("EXIT", exit);
     let reasons = with_init.iter().flat_map(|&init| {
@@ -37,8 +37,10 @@ pub(super) async fn read(
             reader.hourly(reason(init, "terminated"), &jobs),
         ]
     });
-    let (reasons, events) =
-        futures_util::try_join!(try_join_all(reasons), oom_events(reader, roster, cadvisor))?;
+    let (reasons, events) = futures_util::try_join!(
+        try_join_all(reasons),
+        oom_events(reader, roster, history, cadvisor)
+    )?;
     let reasons: Vec<_> = reasons.into_iter().flatten().collect();
 
     let suspects: BTreeSet<_> =
@@ -73,11 +75,29 @@ fn detail_queries() -> [(Measure, Query); 3] {
 async fn oom_events(
     reader: &Reader<'_>,
     roster: &Roster,
+    history: &History,
     cadvisor: &[Dialect],
 ) -> Result<Vec<Row>> {
+    let mut by_last_hour: BTreeMap<usize, Vec<_>> = BTreeMap::new();
+    for (pod, _, container) in history.containers() {
+        let last_hour = container.track(Measure::WorkingSet).and_then(|track| track.span().last());
+        if let Some(hour) =
+            last_hour.filter(|hour| reader.hours.iter().any(|hours| hours.contains(hour)))
+        {
+            by_last_hour.entry(hour).or_default().push(pod);
+        }
+    }
+    let ask = async |(hour, pods): (usize, Vec<_>)| {
+        reader.in_hour(query!("oom_events"), &Scope::workloads_of(cadvisor, pods), hour).await
+    };
+    let at_their_ends = try_join_all(by_last_hour.into_iter().map(ask)).await?;
+
     let is_raised = |row: &Row| row.track.max() > Some(0);
-    let at_end = reader.at_end(query!("oom_events"), &roster.scope.with_dialects(cadvisor)).await?;
-    let pods = at_end.iter().filter(|row| is_raised(row)).flat_map(|row| roster.find(&row.labels));
+    let pods = at_their_ends
+        .iter()
+        .flatten()
+        .filter(|row| is_raised(row))
+        .flat_map(|row| roster.find(&row.labels));
     let rows = reader.hourly(query!("oom_events"), &Scope::pods(cadvisor, pods)).await?;
     Ok(rows.into_iter().filter(is_raised).collect())
 }

@@ -4,6 +4,7 @@ mod absence;
 mod autoscalers;
 mod cache;
 mod clock;
+mod clusters;
 mod cpu;
 mod dialect;
 pub(crate) mod doctor;
@@ -30,7 +31,7 @@ use reader::Reader;
 use crate::{
     config::Driver,
     error::Result,
-    history::{Caveat, History, Measure},
+    history::{History, Measure},
     prometheus::Store,
 };
 
@@ -51,10 +52,9 @@ pub(crate) async fn collect(stores: &[Store], job: Job, meter: &Meter) -> Result
     let mut reader =
         meter.phase("connect", Reader::connect(stores, *window, selection, meter)).await?;
     reader.hours = hours;
-    let reader = &reader;
-
     let roster =
-        &meter.phase("owners", owners::read(reader, selection, &mut context.caveats)).await?;
+        &meter.phase("owners", owners::read(&mut reader, selection, &mut context.caveats)).await?;
+    let reader = &reader;
     if roster.is_empty() {
         return Err(absence::no_pods(reader, selection).await?);
     }
@@ -110,9 +110,7 @@ pub(crate) async fn collect(stores: &[Store], job: Job, meter: &Meter) -> Result
     if !drivers.is_empty() {
         meter.phase("drivers", drivers::read(reader, &drivers, &mut history)).await?;
     }
-    if roster.joined_without_cluster.get() {
-        history.context.caveats.insert(Caveat::OneSidedClusterLabel);
-    }
+    history.context.caveats.extend(roster.caveat_on_joining());
     history.drop_what_is_empty();
     Ok(history)
 }

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use futures_util::future::try_join;
 
 use super::{
+    clusters,
     dialect::{Dialect, ReadLabels},
     query::{query, quoted},
     reader::Reader,
@@ -17,17 +18,6 @@ use crate::{
     model::{Kind, WorkloadId},
     prometheus::Labels,
 };
-
-/// Labels that commonly tell clusters apart.
-const CLUSTER_LABELS: [&str; 7] = [
-    "cluster",
-    "cluster_name",
-    "cluster_id",
-    "clusterID",
-    "k8s_cluster",
-    "k8s_cluster_name",
-    "kubernetes_cluster",
-];
 
 /// A kind that stands between a pod and its workload.
 struct Middle {
@@ -57,14 +47,21 @@ const MIDDLES: [Middle; 2] = [
 ];
 
 pub(super) async fn read(
-    reader: &Reader<'_>,
+    reader: &mut Reader<'_>,
     selection: &Selection,
     caveats: &mut BTreeSet<Caveat>,
 ) -> Result<Roster> {
     let scope = Scope::namespaces(&Dialect::OF_OWNERS, &selection.namespaces);
     let kinds = quoted(&direct_owner_kinds(&selection.kinds));
-    let series = reader.list(query!("pod_owners").with("KINDS", kinds), &scope).await?;
-    caveats.extend(other_cluster_label(&series, &reader.cluster_label));
+    let listed = reader
+        .list_by_store(query!("pod_owners").with("KINDS", kinds), &scope, 0..reader.window.hours())
+        .await?;
+    reader.implied_clusters = clusters::implied(&listed, &reader.cluster_label);
+    let reader = &*reader;
+    let series: Vec<_> =
+        listed.into_iter().map(|(store, labels)| reader.with_cluster(store, labels)).collect();
+    caveats.extend((!reader.implied_clusters.is_empty()).then_some(Caveat::OneSidedClusterLabel));
+    caveats.extend(clusters::under_another_label(&series, &reader.cluster_label));
 
     let direct: BTreeSet<_> = (series.iter())
         .filter_map(|labels| {
@@ -164,12 +161,4 @@ fn guess_owner(middle: &Middle, child: WorkloadId) -> WorkloadId {
         }
         None => child,
     }
-}
-
-fn other_cluster_label(series: &[Labels], in_use: &str) -> Option<Caveat> {
-    let distinct =
-        |label: &str| BTreeSet::from_iter(series.iter().map(|labels| labels.value(label))).len();
-    let clusters = distinct(in_use);
-    let label = CLUSTER_LABELS.into_iter().find(|label| distinct(label) > clusters)?;
-    Some(Caveat::OtherClusterLabel { label: label.into() })
 }

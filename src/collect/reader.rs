@@ -1,6 +1,6 @@
 //! Puts one question to every store, in as many pieces as each needs.
 
-use std::{cell::Cell, ops::Range};
+use std::{cell::Cell, collections::BTreeMap, ops::Range};
 
 use futures_util::{StreamExt, TryStreamExt, future::try_join_all, stream};
 
@@ -28,6 +28,8 @@ pub(super) struct Reader<'a> {
     pub(super) cluster_label: String,
     /// The user's selector and clusters, which narrow every query.
     matchers: Vec<String>,
+    /// By store: the cluster of one that does not name it, once that is known.
+    pub(super) implied_clusters: BTreeMap<usize, String>,
 }
 
 pub(super) struct Row {
@@ -62,6 +64,7 @@ impl<'a> Reader<'a> {
             hours: std::iter::once(0..window.hours()).collect(),
             cluster_label,
             matchers,
+            implied_clusters: BTreeMap::new(),
         })
     }
 
@@ -82,7 +85,17 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) async fn at_end(&self, query: Query, scope: &Scope) -> Result<Vec<Row>> {
-        self.during(query, std::slice::from_ref(scope), &[self.last_hour()]).await
+        self.in_hour(query, scope, self.last_hour().start).await
+    }
+
+    pub(super) async fn in_hour(
+        &self,
+        query: Query,
+        scope: &Scope,
+        hour: usize,
+    ) -> Result<Vec<Row>> {
+        self.during(query, std::slice::from_ref(scope), std::slice::from_ref(&(hour..hour + 1)))
+            .await
     }
 
     pub(super) async fn during(
@@ -106,7 +119,13 @@ impl<'a> Reader<'a> {
             Ok(rows)
         };
         let rows = self.ask_all(scopes, hours, ask).await?;
-        Ok(rows.map(|(store, (labels, track))| Row { store, labels, track }).collect())
+        Ok(rows
+            .map(|(store, (labels, track))| Row {
+                store,
+                labels: self.with_cluster(store, labels),
+                track,
+            })
+            .collect())
     }
 
     /// The series that exist at some time in the window. A store may list some from around it too.
@@ -124,14 +143,30 @@ impl<'a> Reader<'a> {
         scope: &Scope,
         hours: Range<usize>,
     ) -> Result<Vec<Labels>> {
+        let listed = self.list_by_store(selector, scope, hours).await?;
+        Ok(listed.into_iter().map(|(store, labels)| self.with_cluster(store, labels)).collect())
+    }
+
+    pub(super) fn with_cluster(&self, store: usize, mut labels: Labels) -> Labels {
+        if let Some(cluster) = self.implied_clusters.get(&store) {
+            labels.entry(self.cluster_label.clone()).or_insert_with(|| cluster.clone());
+        }
+        labels
+    }
+
+    pub(super) async fn list_by_store(
+        &self,
+        selector: Query,
+        scope: &Scope,
+        hours: Range<usize>,
+    ) -> Result<Vec<(usize, Labels)>> {
         let ask = async |store: &Clocked<'_>, piece: &Piece| {
             let render = |&dialect| self.fill(selector.clone(), &piece.scope, dialect).render(None);
             store
                 .list(&Vec::from_iter(piece.scope.dialects.iter().map(render)), piece.hours.clone())
                 .await
         };
-        let listed = self.ask_all(std::slice::from_ref(scope), &[hours], ask).await?;
-        Ok(listed.map(|(_, labels)| labels).collect())
+        Ok(self.ask_all(std::slice::from_ref(scope), &[hours], ask).await?.collect())
     }
 
     /// How many series a metric has in the window's last hour, on the store that has most.

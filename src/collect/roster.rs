@@ -1,7 +1,7 @@
 //! The pods that are being measured, and which of them a series belongs to.
 
 use std::{
-    cell::Cell,
+    cell::RefCell,
     collections::{BTreeMap, BTreeSet},
 };
 
@@ -11,7 +11,7 @@ use super::{
     scope::{Scope, name_pattern},
 };
 use crate::{
-    history::{History, Measure, PodId},
+    history::{Caveat, History, Measure, PodId},
     model::WorkloadId,
     prometheus::Labels,
 };
@@ -25,8 +25,8 @@ pub(super) struct Roster {
     cluster_label: String,
     /// All the pods, as kube-state-metrics labels them.
     pub(super) scope: Scope,
-    /// Whether a series was joined to its owner although only one of the two names a cluster.
-    pub(super) joined_without_cluster: Cell<bool>,
+    /// The clusters of series that were joined to an owner although only one of the two names one.
+    loosely_joined: RefCell<BTreeSet<Option<String>>>,
 }
 
 impl Roster {
@@ -37,7 +37,7 @@ impl Roster {
             clusters: ids.iter().map(|id| id.workload.cluster.clone()).collect(),
             cluster_label: cluster_label.to_owned(),
             scope: Scope::workloads_of(&dialects, &ids),
-            joined_without_cluster: Cell::new(false),
+            loosely_joined: RefCell::default(),
         };
         for id in BTreeSet::from_iter(ids) {
             let (namespace, pattern) =
@@ -78,7 +78,7 @@ impl Roster {
                 if (only.workload.cluster.is_none() || cluster.is_none())
                     && !self.knows_cluster(cluster) =>
             {
-                self.joined_without_cluster.set(true);
+                self.loosely_joined.borrow_mut().insert(cluster.map(str::to_owned));
                 vec![only]
             }
             _ => namesakes.iter().filter(|id| id.workload.cluster.as_deref() == cluster).collect(),
@@ -105,7 +105,7 @@ impl Roster {
         let workload =
             stems.filter_map(|stem| patterns.get(&name_pattern(name, stem))?.first()).next()?;
         let cluster = labels.value(&self.cluster_label);
-        let cluster = if self.joined_without_cluster.get() {
+        let cluster = if self.loosely_joined.borrow().contains(&cluster.map(str::to_owned)) {
             workload.cluster.clone()
         } else {
             cluster.map(str::to_owned)
@@ -123,6 +123,14 @@ impl Roster {
             for (pod, container) in self.find_container(&row.labels) {
                 history.container(pod, container).record(measure, row.track.clone());
             }
+        }
+    }
+
+    pub(super) fn caveat_on_joining(&self) -> Option<Caveat> {
+        match self.loosely_joined.borrow().len() {
+            0 => None,
+            1 => Some(Caveat::OneSidedClusterLabel),
+            _ => Some(Caveat::MergedClusters),
         }
     }
 

@@ -111,6 +111,14 @@ fn explain(error: &serde_saphyr::Error, origin: &str) -> Error {
         .location()
         .map_or_else(|| origin.to_owned(), |at| format!("{origin}:{}:{}", at.line(), at.column()));
     let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(head, _)| head);
+    if let Some((_, limit)) = message.split_once("budget breached: ") {
+        let limit = if limit.starts_with("Depth") {
+            "64 levels"
+        } else {
+            "250,000 nodes, aliases expanded"
+        };
+        return Error::usage(format!("{place}: the config is over the limit of {limit}"));
+    }
     let Some((_, [typed, known])) = UNKNOWN.captures(message).map(|found| found.extract()) else {
         return Error::usage(format!("{place}: {message}"));
     };

@@ -6,19 +6,41 @@ use crate::{advice::Kill, units::Bytes};
 /// `store_has_data` says whether the store holds anything for an hour, which tells a pod that is
 /// new from one that is only as old as the store.
 pub(super) fn kills(container: &Container, store_has_data: impl Fn(usize) -> bool) -> Vec<Kill> {
-    let mut counts = fatal_kills(container, store_has_data).unwrap_or_default();
+    // A counter of a new pod starts from zero, whatever it shows when it is first scraped.
+    let starts_new = |counter: &Track| {
+        let first = counter.span().start;
+        let ran_earlier =
+            container.track(Measure::WorkingSet).is_some_and(|track| track.span().start < first);
+        !ran_earlier && first.checked_sub(1).is_some_and(&store_has_data)
+    };
+    let mut counts = fatal_kills(container, starts_new).unwrap_or_default();
     // The kernel also counts killed child processes, which end no container.
     if let Some(events) = container.track(Measure::OomEvents) {
-        counts.merge(&rises(events, None), u64::max);
+        counts.merge(&rises(events, starts_new(events).then_some(0)), u64::max);
     }
-    let limit_at = |hour| {
-        let known = container.track(Measure::Limit)?.get(hour);
-        known.filter(|&bytes| bytes > 0).map(Bytes)
-    };
-    counts.iter().map(|(hour, count)| Kill { hour, count, limit: limit_at(hour) }).collect()
+    counts
+        .iter()
+        .map(|(hour, count)| Kill { hour, count, limit: limit_at(container, hour) })
+        .collect()
 }
 
-fn fatal_kills(container: &Container, store_has_data: impl Fn(usize) -> bool) -> Option<Track> {
+/// A pod's limit rarely changes, so the nearest hour that shows one will do.
+fn limit_at(container: &Container, hour: usize) -> Option<Bytes> {
+    // A StatefulSet's pod that is replaced after a kill keeps its name, and may get a higher limit.
+    let hour = if reason_ends_after(container, hour) { hour.saturating_sub(1) } else { hour };
+    let (_, bytes) =
+        container.track(Measure::Limit)?.iter().min_by_key(|(other, _)| other.abs_diff(hour))?;
+    (bytes > 0).then_some(Bytes(bytes))
+}
+
+fn reason_ends_after(container: &Container, hour: usize) -> bool {
+    let has = |measure, hour| container.track(measure).and_then(|track| track.get(hour)).is_some();
+    has(Measure::OomReason, hour)
+        && !has(Measure::OomReason, hour + 1)
+        && has(Measure::Restarts, hour + 1)
+}
+
+fn fatal_kills(container: &Container, starts_new: impl Fn(&Track) -> bool) -> Option<Track> {
     let reason = container.track(Measure::OomReason)?;
     let appeared = reason.span().start;
     let restarts = container.track(Measure::Restarts);
@@ -27,23 +49,19 @@ fn fatal_kills(container: &Container, store_has_data: impl Fn(usize) -> bool) ->
         return (appeared > 0).then(|| Track::starting_at(appeared, [Some(1)]));
     };
 
-    let first = restarts.span().start;
-    let ran_earlier = container.track(Measure::WorkingSet).is_some_and(|t| t.span().start < first);
-    let is_new = !ran_earlier && first.checked_sub(1).is_some_and(store_has_data);
-    let before = if is_new {
-        Some(0)
-    } else {
-        container.track(Measure::RestartsAtStart).and_then(|t| t.get(first))
-    };
-
-    // A reason that was there an hour before and is gone an hour after gave way to another exit.
-    let gave_way = |hour: usize| {
-        hour.checked_sub(1).is_some_and(|earlier| reason.get(earlier).is_some())
-            && reason.get(hour + 1).is_none()
-            && restarts.get(hour + 1).is_some()
-    };
-    let was_killed = |hour| reason.get(hour).is_some() && !gave_way(hour);
-    Some(rises(restarts, before).filter_map(|hour, count| was_killed(hour).then_some(count)))
+    let at_start = || container.track(Measure::RestartsAtStart)?.get(restarts.span().start);
+    let rises = rises(restarts, starts_new(restarts).then_some(0).or_else(at_start));
+    Some(reason.filter_map(|hour, _| {
+        let an_hour_before =
+            |track: &Track| hour.checked_sub(1).and_then(|earlier| track.get(earlier));
+        match (an_hour_before(reason), an_hour_before(restarts)) {
+            // An old reason that gives way to another exit.
+            (Some(_), _) if reason_ends_after(container, hour) => None,
+            // A new reason is a kill, even where a replaced pod's counter hides the restart.
+            (None, Some(_)) => rises.get(hour).or(Some(1)),
+            _ => rises.get(hour),
+        }
+    }))
 }
 
 /// How much a counter rose in each hour. A fall is a reset to zero.
@@ -95,6 +113,26 @@ mod tests {
     #[test]
     fn the_restart_that_replaces_an_old_reason_is_no_kill() {
         assert_eq!(found(0, &[1, 1, 2, 2], &[1, 1, 1, 0], 0), []);
+    }
+
+    #[test]
+    fn a_new_reason_counts_even_if_the_counter_stays() {
+        assert_eq!(found(0, &[1, 1, 1], &[0, 1, 1], 0), [(1, 1)]);
+    }
+
+    #[test]
+    fn a_kill_has_the_limit_that_was_in_force() {
+        let limit_at_kill = |reason_hours: usize, limits: Track| {
+            let mut container = Container::default();
+            container.record(Measure::Restarts, Track::starting_at(0, [0, 1, 1].map(Some)));
+            container
+                .record(Measure::OomReason, Track::starting_at(1, vec![Some(1); reason_hours]));
+            container.record(Measure::Limit, limits);
+            kills(&container, |_| true)[0].limit.unwrap().0
+        };
+        let raised = || Track::starting_at(0, [512, 1536, 1536].map(Some));
+        assert_eq!([limit_at_kill(1, raised()), limit_at_kill(2, raised())], [512, 1536]);
+        assert_eq!(limit_at_kill(2, Track::starting_at(9, [Some(256)])), 256);
     }
 
     #[test]

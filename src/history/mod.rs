@@ -125,6 +125,10 @@ pub(crate) enum Caveat {
         label: String,
     },
     OneSidedClusterLabel,
+    MergedClusters,
+    DriverNotStored {
+        name: String,
+    },
     NoContainerState,
     LiveValuesAreLater,
 }

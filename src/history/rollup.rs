@@ -63,6 +63,22 @@ impl Usage<'_> {
         self.hourly.values().count()
     }
 
+    /// The running pods in which it has never had a sample.
+    pub(crate) fn unmeasured_pods(&self) -> impl Iterator<Item = &PodUsage<'_>> {
+        let is_unmeasured =
+            |pod: &&PodUsage<'_>| pod.container.live.is_some() && pod.working_set().is_none();
+        self.pods
+            .iter()
+            .filter(is_unmeasured)
+            .filter(|_| self.role != Role::Init && !self.id.workload.kind.runs_to_completion())
+    }
+
+    /// Whether the history reaches the present, and every pod that runs there.
+    pub(crate) fn is_fully_seen(&self) -> bool {
+        (self.live.is_some() || self.id.workload.kind.runs_to_completion())
+            && self.unmeasured_pods().next().is_none()
+    }
+
     /// The highest value of any pod in each hour.
     pub(crate) fn highest(&self, measure: Measure) -> Track {
         highest(self.pods.iter().filter_map(|pod| pod.container.track(measure)))

@@ -34,6 +34,10 @@ impl Kind {
         self.0 == "all" || self.0.eq_ignore_ascii_case(&other.0)
     }
 
+    pub(crate) fn always_restarts(&self) -> bool {
+        matches!(self.as_str(), "DaemonSet" | "Deployment" | "StatefulSet" | "ReplicaSet")
+    }
+
     /// Whether its pods are meant to end, so that hours without one are no fault.
     pub(crate) fn runs_to_completion(&self) -> bool {
         matches!(self.as_str(), "Job" | "CronJob")

@@ -14,7 +14,7 @@ use serde::{
 use super::{Class, Failure};
 
 /// The most that one reply may hold once decompressed. A query that brings more is split.
-pub(super) const MAX_BYTES: u64 = 256 << 20;
+pub(super) const MAX_BYTES: u64 = 128 << 20;
 /// The most series in one reply. Each costs far more memory than its text.
 const MAX_SERIES: usize = 200_000;
 const TOO_MANY_SERIES: &str = "the reply is over the limit of 200,000 series";

@@ -56,7 +56,7 @@ pub(super) fn size(
     Some(CpuAdvice {
         peak: Millicores(hourly.max()?),
         request: request.value,
-        may_lower: autoscaler.is_none(),
+        may_lower: autoscaler.is_none() && usage.is_fully_seen(),
         steps: request.steps,
     })
 }

@@ -25,8 +25,8 @@ struct Need<'a> {
     rules: &'a Rules,
     /// The peak, less file cache if it is mostly that.
     peak: Option<Bytes>,
-    /// The median daily peak. `None` if there is too little history to size from.
-    usual_peak: Option<Bytes>,
+    /// Whether there is enough history to size from.
+    is_measured: bool,
     kills: Evidence,
 }
 
@@ -36,14 +36,10 @@ pub(super) fn size(
     drivers: &BTreeMap<String, DriverHistory>,
     findings: &mut Vec<Finding>,
 ) -> Option<MemoryAdvice> {
-    let (demand, hours) = (usage.demand(), usage.window.hours());
     let is_measured = usage.hours_with_samples() >= LEAST_HOURS;
-    let usual_peak = start_of_request(demand, hours, Basis::DailyPercentile(50.0))
-        .filter(|_| is_measured)
-        .map(Bytes);
-    let kills = kills::weigh(usage, usual_peak, rules.multiplier.value);
-    findings.extend(kills::findings(usage, kills, usual_peak));
-    let need = Need { usage, rules, peak: demand.max().map(Bytes), usual_peak, kills };
+    let kills = kills::weigh(usage, rules.multiplier.value);
+    findings.extend(kills::findings(usage, kills));
+    let need = Need { usage, rules, peak: usage.demand().max().map(Bytes), is_measured, kills };
 
     let source = need.source()?;
     if let Some(finding) = need.ceiling_below_peak() {
@@ -54,12 +50,14 @@ pub(super) fn size(
     let limit = need.limit(request.value, drivers, findings)?;
     let is_limited = rules.limit.value == LimitMode::Auto;
     let floor = |rule: &Option<Rule<Bytes>>| rule.as_ref().map(|rule| rule.value);
-    let survivable = kills.backstop.or(need.least_survivable_limit());
+    let survivable =
+        kills.backstop.map(|backstop| backstop.limit).or(need.least_survivable_limit());
     Some(MemoryAdvice {
         request: request.value,
         limit: is_limited.then_some(limit.value),
         source,
         may_lower: is_measured
+            && usage.is_fully_seen()
             && kills.backstop.is_none()
             && usage.uncached.is_none()
             && usage.autoscaler_on("memory").is_none(),
@@ -86,12 +84,13 @@ pub(crate) fn start_of_request(hourly: &Track, window_hours: usize, basis: Basis
 
 impl Need<'_> {
     fn source(&self) -> Option<Source> {
-        let Evidence { too_tight, backstop } = self.kills;
-        match (self.usual_peak, &self.rules.fallback) {
-            _ if backstop.is_some() => Some(Source::Oom),
-            (Some(_), _) if too_tight <= self.peak => Some(Source::Measured),
-            _ if too_tight.is_some() => Some(Source::Oom),
-            (_, fallback) => fallback.as_ref().map(|_| Source::Fallback),
+        match self.kills {
+            Evidence { backstop: Some(_), .. } => Some(Source::Oom),
+            Evidence { too_tight, .. } if self.is_measured && too_tight <= self.peak => {
+                Some(Source::Measured)
+            }
+            Evidence { too_tight: Some(_), .. } => Some(Source::Oom),
+            _ => self.rules.fallback.as_ref().map(|_| Source::Fallback),
         }
     }
 
@@ -117,34 +116,9 @@ impl Need<'_> {
     }
 
     fn request(&self, findings: &mut Vec<Finding>) -> Option<Trail<Bytes>> {
-        let Self { usage, rules, kills, .. } = self;
-        let mut request = match self.usual_peak {
-            Some(usual) if kills.backstop.is_some() => {
-                Trail::start(usual, "the usual daily peak, since the highest was a runaway", None)
-            }
-            Some(_) => {
-                let basis = &rules.request_from;
-                let start = start_of_request(usage.demand(), usage.window.hours(), basis.value)?;
-                Trail::start(Bytes(start), self.describe(basis.value), basis.policy.as_ref())
-            }
-            None => self.unmeasured_request()?,
-        };
-        if self.usual_peak.is_some() {
-            let why = format!("plus a margin of {}%", (rules.margin.value * 1000.0).round() / 10.0);
-            request.set(
-                request.value.times(1.0 + rules.margin.value),
-                why,
-                rules.margin.policy.as_ref(),
-            );
-            if let Some(limit) = kills.too_tight {
-                request.at_least(limit, "the limit that it was killed at", None);
-            }
-            request.set(
-                request.value.round_up_to(rules.request_step),
-                format!("rounded up to {}", rules.request_step),
-                None,
-            );
-        }
+        let Self { usage, rules, .. } = self;
+        let mut request =
+            if self.is_measured { self.measured_request() } else { self.unmeasured_request() }?;
         request.floor(rules.min_request.as_ref());
         if let Some((autoscaler, live)) = usage.autoscaler_on("memory").zip(usage.live) {
             let why =
@@ -162,6 +136,37 @@ impl Need<'_> {
             );
             findings.push(Finding::warning("request-capped", message));
         }
+        Some(request)
+    }
+
+    fn measured_request(&self) -> Option<Trail<Bytes>> {
+        let Self { usage, rules, kills, .. } = self;
+        let (basis, margin) = (&rules.request_from, &rules.margin);
+        let start = Bytes(start_of_request(usage.demand(), usage.window.hours(), basis.value)?);
+        let mut request = Trail::start(start, self.describe(basis.value), basis.policy.as_ref());
+        if let Some(backstop) = kills.backstop {
+            request.set(
+                start.min(backstop.usual_peak),
+                "the usual daily peak, since the highest was a runaway",
+                None,
+            );
+        }
+        let why = format!("plus a margin of {}%", (margin.value * 1000.0).round() / 10.0);
+        request.set(request.value.times(1.0 + margin.value), why, margin.policy.as_ref());
+        match kills.too_tight {
+            Some(limit) if kills.is_loop() => request.at_least(
+                Bytes(limit.0 + 1),
+                "just above the limit that keeps killing it",
+                None,
+            ),
+            Some(limit) => request.at_least(limit, "the limit that it was killed at", None),
+            None => {}
+        }
+        request.set(
+            request.value.round_up_to(rules.request_step),
+            format!("rounded up to {}", rules.request_step),
+            None,
+        );
         Some(request)
     }
 
@@ -199,8 +204,8 @@ impl Need<'_> {
                 rules.limit.policy.as_ref(),
             ));
         }
-        let fallback = rules.fallback.as_ref().filter(|_| self.usual_peak.is_none());
-        let from_evidence = match self.kills.backstop {
+        let fallback = rules.fallback.as_ref().filter(|_| !self.is_measured);
+        let from_evidence = match self.kills.backstop.map(|backstop| backstop.limit) {
             Some(limit) => {
                 Some(Trail::start(limit, "the limit that stopped a runaway, not raised", None))
             }
@@ -247,7 +252,7 @@ impl Need<'_> {
             "above the limit that it was killed at",
             None,
         );
-        if let Some(rule) = rules.growth.as_ref().filter(|_| self.usual_peak.is_some()) {
+        if let Some(rule) = rules.growth.as_ref().filter(|_| self.is_measured) {
             match growth::predict(self.usage, &rule.value, drivers) {
                 Ok((bound, why)) if bound > limit.value => {
                     limit.set(bound, why, rule.policy.as_ref())

@@ -214,6 +214,17 @@ fn a_fired_backstop_is_an_error_and_no_rise() {
 }
 
 #[test]
+fn a_limit_is_no_backstop_if_it_was_outgrown_or_there_is_no_calm_day() {
+    let outgrown = Scenario::new().on_node(0, HOURS, |hour| if hour < 216 { 100.0 } else { 900.0 });
+    assert_eq!(outgrown.killed_at(216, 512).numbers(), (912, 4096));
+    let never_up = Scenario::new()
+        .on_node(0, 48, |_| 30.0)
+        .killed_at(HOURS - 30, 256)
+        .killed_at(HOURS - 5, 256);
+    assert_eq!(never_up.numbers(), (256, 1024));
+}
+
+#[test]
 fn steady_growth_is_a_leak_with_the_time_left() {
     let climbing = |mib: fn(f64) -> f64| Scenario::new().on_node(0, HOURS, |hour| mib(hour as f64));
     let leak =

@@ -155,6 +155,7 @@ fn secrets_reach_no_error_even_if_the_server_echoes_them() {
             &["--help"],
             &[("PLIMSOLL_TOKEN", SECRET), ("PLIMSOLL_PASSWORD", SECRET), ("PLIMSOLL_URL", SECRET)],
         ),
+        advise(&echo.url, &[&format!("http://ann:{SECRET}@stray")]),
         ask("doctor", &echo.url, &["--token", SECRET]),
     ] {
         let printed = run.stdout + &run.stderr;

@@ -48,3 +48,21 @@ Past your limit: edge/relay/relay
     backtest(&["--fit", "14d"]).fails(2, "leaves nothing");
     backtest(&["--fit", "12h"]).fails(3, "no container has enough samples");
 }
+
+#[test]
+fn a_kill_passes_every_limit_that_is_as_low() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = snapshot(
+        &Cluster::of([relay(Container::app("relay", 100).limit(256).oom_killed_at([10 * DAY]))]),
+        folder.path(),
+        &[],
+    );
+    let scores =
+        plimsoll(["backtest", "--format", "json", "--snapshot", path.to_str().unwrap()]).report().0;
+    let breached =
+        scores["rules"].as_array().unwrap().iter().filter(|rule| rule["breached_share"] == 1.0);
+    assert_eq!(
+        Vec::from_iter(breached.map(|rule| &rule["rule"])),
+        ["deployed", "peak-1.15", "daily-p90-1.15"]
+    );
+}

@@ -1,7 +1,7 @@
 //! What samples never show.
 
 use super::{on_both, relay};
-use crate::support::cluster::{Cluster, Container, DAY, HOUR, WINDOW};
+use crate::support::cluster::{Cluster, Container, DAY, HOUR, Pod, WINDOW};
 
 #[test]
 fn oom_unseen_peak() {
@@ -29,6 +29,10 @@ fn oom_loop() {
     )]);
     let report = on_both(&cluster, &[]);
     assert_eq!(report.numbers("relay"), [None, Some(80), Some(256)]);
+    assert_eq!(
+        on_both(&cluster.and(super::samples::extra_row(9, &[])), &[]).numbers("relay"),
+        [9, 80, 256].map(Some)
+    );
     assert!(
         report
             .message("relay", "oom-loop")
@@ -76,4 +80,15 @@ fn native_sidecar() {
         (&"sidecar".into(), [95, 96, 384].map(Some))
     );
     assert_eq!(report.numbers("killed"), [80, 128, 512].map(Some));
+}
+
+#[test]
+fn a_child_killed_in_the_first_hour_of_a_pod_that_is_gone_counts() {
+    let short_lived =
+        Container::app("relay", 100).limit(256).metric("container_oom_events_total", |_| Some(3.0));
+    let pods = [
+        Pod::new("edge/relay", "q4m9z").with(short_lived).alive(3 * DAY..4 * DAY),
+        relay(Container::app("relay", 100)),
+    ];
+    assert_eq!(on_both(&Cluster::of(pods), &[]).numbers("relay"), [100, 256, 1024].map(Some));
 }

@@ -103,3 +103,15 @@ fn without_container_info_live_values_come_from_what_there_is() {
     assert_read_alike(&cluster, &[]);
     assert_eq!(on_both(&cluster, &[]).run_findings(), ["no-container-state"]);
 }
+
+#[test]
+fn clusters_that_only_the_usage_tells_apart_are_reported_as_merged() {
+    let owners = cluster().without(|series| series.is(WORKING_SET));
+    let report = on_both(
+        &owners
+            .and(extra_row(200, &[("cluster", "north")]))
+            .and(extra_row(800, &[("cluster", "south")])),
+        &[],
+    );
+    assert_eq!((report.peak("relay"), report.run_findings()), (Some(800), vec!["merged-clusters"]));
+}

@@ -295,3 +295,43 @@ fn several_stores_merge_by_maximum() {
     drop(empty);
     ask("advise", &long_term.url, &["--url", &gone, "--retries", "0"]).fails(3, &gone);
 }
+
+#[test]
+fn a_running_pod_with_no_samples_is_reported() {
+    let unscraped =
+        Pod::new("edge/relay", "q4m9z").on("large-1").with(Container::unobserved("relay"));
+    let report = on_both(&Cluster::of([relay(Container::app("relay", 100)), unscraped]), &[]);
+    assert!(
+        report
+            .message("relay", "unmeasured-pods")
+            .contains("1 of its 2 running pods, such as relay-q4m9z on large-1")
+    );
+}
+
+#[test]
+fn a_store_that_stopped_receiving_data_is_reported() {
+    let report =
+        on_both(&Cluster::of([relay(Container::app("relay", 100)).alive(1..12 * DAY)]), &[]);
+    assert_eq!((report.peak("relay"), report.run_findings()), (Some(100), vec!["stale-store"]));
+}
+
+#[test]
+fn stores_merge_although_only_the_long_term_one_names_the_cluster() {
+    let in_cluster = |name, suffix| {
+        Pod::new("edge/relay", suffix).with(Container::app("relay", 100)).label("cluster", name)
+    };
+    let long_term = Store::VictoriaMetrics
+        .holding(&Cluster::of([in_cluster("north", "b7x2k"), in_cluster("south", "q4m9z")]));
+    let local = Store::Prometheus
+        .holding(&Cluster::of([relay(Container::app("relay", 100).spike(DAY + 7, 900))]));
+    let report = advise(&long_term.url, &["--url", &local.url]).report();
+    let rows = report.0["containers"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|row| (row["cluster"].as_str(), row["memory"]["peak_bytes"].as_u64()));
+    assert_eq!(
+        Vec::from_iter(rows),
+        [(Some("north"), Some(900 * MIB)), (Some("south"), Some(100 * MIB))]
+    );
+}

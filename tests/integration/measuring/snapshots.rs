@@ -187,3 +187,38 @@ fn timings_go_to_stderr_with_a_line_for_each_phase() {
     assert_eq!(rows[7][2], proxy.requests().len().to_string());
     assert_eq!(run.stdout, advise(&server.url, &[]).success());
 }
+
+#[test]
+fn an_update_reads_again_the_hours_whose_samples_came_late() {
+    let cluster =
+        Cluster::of([relay(Container::app("relay", 100).spike(12 * DAY + 5 * HOUR, 900))]);
+    let folder = tempfile::tempdir().unwrap();
+    let path = snapshot(&cluster.clone().only_during(1..12 * DAY), folder.path(), &[]);
+    ask(
+        "collect",
+        &Store::VictoriaMetrics.holding(&cluster).url,
+        &["--update", path.to_str().unwrap()],
+    )
+    .success();
+    assert_eq!(advise_from(&path, &[]).report().peak("relay"), Some(900));
+}
+
+#[test]
+fn a_driver_that_was_stored_under_another_query_is_not_used() {
+    let folder = tempfile::tempdir().unwrap();
+    let config = folder.path().join("config.yaml");
+    let flags = ["--config", config.to_str().unwrap()];
+    let define = |query: &str| {
+        let policy = "policies: [{match: '*/*/*', growth: {driver: load, plan_for: 9}}]";
+        fs::write(
+            &config,
+            format!("version: 1\ndrivers: {{load: {{query: '{query}', per: cluster}}}}\n{policy}"),
+        )
+        .unwrap();
+    };
+    define("vector(1)");
+    let path = snapshot(&usual_cluster(), folder.path(), &flags);
+    assert_eq!(advise_from(&path, &flags).report().run_findings(), [""; 0]);
+    define("vector(2)");
+    assert_eq!(advise_from(&path, &flags).report().run_findings(), ["driver-not-stored"]);
+}

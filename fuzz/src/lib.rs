@@ -1,0 +1,65 @@
+//! What must hold for any input to the parsers written here. They import no stage, so their source
+//! is built alone, without the program's heavy dependencies.
+#![allow(dead_code, unused_imports, reason = "the program uses the rest of each module")]
+
+mod prometheus;
+#[path = "../../src/units/mod.rs"]
+mod units;
+#[path = "../../src/yaml/mod.rs"]
+mod yaml;
+
+pub use prometheus::replies;
+use serde_json::{Value, json};
+use units::{Bytes, Millicores, Period};
+use yaml::{Dialect, Path, Stream, tree};
+
+fn assert_round_trip<T: std::str::FromStr + std::fmt::Display + PartialEq + std::fmt::Debug>(
+    text: &str,
+) {
+    if let Ok(value) = text.parse::<T>() {
+        assert_eq!(value.to_string().parse().ok(), Some(value));
+    }
+}
+
+pub fn quantities(text: &str) {
+    assert_round_trip::<Bytes>(text);
+    assert_round_trip::<Millicores>(text);
+    Bytes::slip_for_mebibytes(text);
+    if let Some((Bytes(bytes), float)) = text.parse().ok().zip(text.parse::<f64>().ok()) {
+        assert!((bytes as f64 - float).abs() <= 1.0 + float * 1e-12);
+    }
+}
+
+pub fn durations(text: &str) {
+    assert_round_trip::<Period>(text);
+}
+
+pub fn templates(text: &str) {
+    let stream = edit(text, Dialect::GoTemplate);
+    let braces = |text: &str| text.matches("{{").count();
+    assert!(
+        stream.is_none_or(|edited| braces(edited.text()) >= braces(text)),
+        "an action was lost"
+    );
+}
+
+pub fn splicer(text: &str) {
+    edit(text, Dialect::Plain);
+}
+
+/// An edit is refused, or reads back and is then a fixed point.
+fn edit(text: &str, dialect: Dialect) -> Option<Stream> {
+    let stream = Stream::new(text.to_owned(), dialect);
+    let (document, amount): (_, Value) = (stream.documents().last()?, json!("64Mi"));
+    let paths = [Path::of("a.b"), Path::of("a").named("b").keys("c.d"), Path::of("a.b.c.d")];
+    let path = &paths[text.len() % paths.len()];
+    document.line_of(path);
+    document.is_conditional(path);
+    document.has_actions_in(path);
+
+    let edited = document.set(path, &amount).ok()?;
+    let again = edited.document(document.index());
+    assert_eq!(tree::get(again.value().unwrap(), path).as_deref(), Some(&amount));
+    assert_eq!(again.set(path, &amount).unwrap().text(), edited.text());
+    Some(edited)
+}
