@@ -9,7 +9,10 @@ use reqwest::{Method, header::HeaderMap};
 use crate::{
     drift::{Drift, Verdict},
     error::{Error, Result},
-    report::{metrics, notice::Notice},
+    report::{
+        metrics,
+        notice::{Notice, Outcome},
+    },
 };
 
 const METRICS_TYPE: &str = "text/plain; version=0.0.4";
@@ -72,7 +75,7 @@ pub(crate) struct Delivery {
     stores: Vec<Endpoint>,
     webhooks: Vec<(Endpoint, Form)>,
     notify_on: NotifyOn,
-    pub(crate) job: String,
+    job: String,
 }
 
 type Form = fn(&Notice<'_>) -> serde_json::Value;
@@ -105,14 +108,15 @@ impl DeliveryArgs {
         Ok(Delivery { stores, webhooks, notify_on: self.notify_on, job: self.job })
     }
 
-    pub(crate) fn needs_baseline(&self) -> bool {
+    pub(crate) fn posts_only_news(&self) -> bool {
         matches!(self.notify_on, NotifyOn::Change)
     }
 }
 
 impl Delivery {
     /// Tries every target, and gives an error for each that failed.
-    pub(crate) async fn send(&self, notice: &Notice<'_>) -> Vec<Error> {
+    pub(crate) async fn send(&self, outcome: Outcome<'_>) -> Vec<Error> {
+        let notice = &Notice { job: &self.job, outcome };
         let mut failures = Vec::new();
         let report = notice.outcome.as_ref().ok();
         if let Some(report) = report {

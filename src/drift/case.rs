@@ -71,7 +71,7 @@ impl<'a> Case<'a> {
     }
 
     pub(super) fn is_compared(&self) -> bool {
-        self.live.is_some() || (self.git.is_some() && !self.is_gone())
+        self.live.is_some() || self.git.is_some()
     }
 
     pub(super) fn has_recent_samples(&self) -> bool {

@@ -9,7 +9,7 @@ use crate::{
     },
     finding::Finding,
     history::Selection,
-    model::{ContainerId, Kind, Resources, WorkloadId},
+    model::{ContainerId, ContainerPattern, Kind, Resources, WorkloadId},
     plan::{Decision, LeftAlone, Plan, Planned},
     seam::Found,
     units::Bytes,
@@ -20,6 +20,8 @@ pub(crate) struct Git {
     /// A container that is not here has unknown values, which is not the same as none.
     pub(super) values: BTreeMap<ContainerId, InGit>,
     pub(super) unmapped: BTreeSet<ContainerId>,
+    /// Containers that have stopped, and whose seam sizes no other in their cluster.
+    pub(super) abandoned: BTreeSet<ContainerId>,
     /// The patterns of seams that match nothing although the history should show it.
     pub(super) unused_seams: Vec<ContainerId>,
     /// Whether the history was narrowed in a way that may hide what a seam matches.
@@ -54,7 +56,13 @@ impl Git {
             selection,
             ..Self::default()
         };
-        for container in plan.containers.iter().filter(|it| it.advice.is_some()) {
+        let (stopped, current): (Vec<_>, Vec<_>) =
+            plan.containers.iter().filter(|it| it.is_in_metrics()).partition(|it| has_stopped(it));
+        let busy = BTreeSet::from_iter(current.iter().filter_map(|it| seam_in_cluster(it)));
+        let idle =
+            stopped.iter().filter(|it| seam_in_cluster(it).is_some_and(|it| !busy.contains(&it)));
+        git.abandoned = idle.map(|it| it.id.clone()).collect();
+        for container in current.into_iter().filter(|it| it.advice.is_some()) {
             git.add(container);
             let Some(unit) = &container.unit else { continue };
             match render(unit) {
@@ -84,6 +92,8 @@ impl Git {
             self.values.insert(container.id.clone(), InGit::of(container));
         } else if let Some(LeftAlone::Refused(refusal)) = &container.left_alone {
             self.unreadable.insert(format!("{}: {}", refusal.at, refusal.why));
+        } else if let Some(broken) = container.findings.iter().find(|it| it.id == "broken-seam") {
+            self.unreadable.insert(format!("{}: {}", container.id, broken.message));
         }
         if container.left_alone == Some(LeftAlone::Unmapped) {
             self.unmapped.insert(container.id.clone());
@@ -103,6 +113,17 @@ impl Git {
 }
 
 pub(super) const ANY_KIND: &str = "*";
+
+fn has_stopped(container: &Planned<'_>) -> bool {
+    container.live.is_none() && !container.id.workload.kind.runs_to_completion()
+}
+
+fn seam_in_cluster<'p>(
+    container: &'p Planned<'_>,
+) -> Option<(&'p ContainerPattern, Option<&'p str>)> {
+    let seam = container.seam.filter(|seam| !seam.is_none())?;
+    Some((seam.pattern, container.id.workload.cluster.as_deref()))
+}
 
 fn pattern_of(seam: &Found<'_>) -> ContainerId {
     let workload = WorkloadId {

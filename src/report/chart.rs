@@ -9,6 +9,8 @@ use crate::units::Bytes;
 const MOST_STEPS: usize = 120;
 /// Of the plot, in SVG units. A step is one unit wide.
 const HEIGHT: f64 = 100.0;
+/// A limit further above everything else than this would flatten the history.
+const MOST_HEADROOM: f64 = 5.0;
 
 pub(super) struct Chart {
     pub(super) steps: usize,
@@ -19,7 +21,6 @@ pub(super) struct Chart {
     pub(super) levels: Vec<Level>,
     /// The steps with a kill.
     pub(super) kills: BTreeSet<usize>,
-    /// A live limit so high that it would flatten all else.
     pub(super) limit_off_scale: Option<Bytes>,
 }
 
@@ -33,14 +34,9 @@ impl Chart {
     pub(super) fn of(row: &Row<'_>) -> Option<Self> {
         let advice = row.advice.filter(|it| it.peak.is_some() || !it.kills.is_empty())?;
         let (request, limit) = (row.request(), row.limit());
-        let in_scale = [
-            row.peak(),
-            request.live.flatten(),
-            request.advised.flatten(),
-            limit.advised.flatten(),
-        ];
+        let in_scale = [row.peak(), request.live.flatten(), request.advised.flatten()];
         let highest = in_scale.into_iter().flatten().max().or(limit.live.flatten())?;
-        let limit_off_scale = limit.live.flatten().filter(|&limit| limit > highest.times(4.0));
+        let limit_off_scale = limit.live.flatten().filter(|&it| it > highest.times(MOST_HEADROOM));
         let live_limit = limit.live.flatten().filter(|_| limit_off_scale.is_none());
         let top = highest.max(live_limit.unwrap_or_default()).readable();
         let y = |bytes: Bytes| (HEIGHT * (1.0 - bytes.0 as f64 / top.0 as f64)).round() as u32;
@@ -49,7 +45,7 @@ impl Chart {
         let steps = advice.hourly_peaks.chunks(hours_per_step);
         let steps = Vec::from_iter(steps.map(|hours| hours.iter().flatten().copied().max().map(y)));
         let levels = [
-            ("limit advised", limit.advised.flatten()),
+            ("limit advised", limit.advised.flatten().filter(|&limit| limit <= top)),
             ("request advised", request.advised.flatten()),
             ("limit", live_limit),
             ("request", request.live.flatten()),

@@ -2,7 +2,7 @@
 
 use super::{
     Report, summary,
-    text::{WIDTH, columns, printable, wrapped},
+    text::{beside, columns, wrapped},
     view::Row,
 };
 use crate::{drift::Drift, finding::Severity};
@@ -43,32 +43,25 @@ pub(super) fn render(report: &Report<'_>, drift: &Drift) -> String {
     blocks.join("\n")
 }
 
-/// A name too long for its column gets a line of its own.
 fn numbers(rows: &[Row<'_>], with_git: bool) -> String {
     let sources = &["GIT", "LIVE", "ADVISED"][usize::from(!with_git)..];
-    let above =
-        |title| sources.iter().enumerate().map(move |(at, _)| if at == 0 { title } else { "" });
-    let header: [Vec<&str>; 2] = [
-        [""].into_iter().chain(above("REQUEST")).chain(above("LIMIT")).collect(),
-        [&["PEAK"], sources, sources].concat(),
-    ];
-    let header = header.map(|titles| titles.into_iter().map(str::to_owned).collect());
+    let header = [&["PEAK"], sources, sources].concat().into_iter().map(str::to_owned).collect();
     let cells = rows.iter().map(|row| {
         let amounts = row.request().shown(with_git).chain(row.limit().shown(with_git));
         [row.shown_peak()].into_iter().chain(amounts).collect()
     });
-    let lines = columns(">>>>>>>", header.into_iter().chain(cells));
-
+    let mut lines = columns(">>>>>>>", [header].into_iter().chain(cells));
+    lines.insert(0, group_titles(&lines[0]));
     let names = ["", "CONTAINER"].into_iter().chain(rows.iter().map(|row| row.name.as_str()));
-    let names = Vec::from_iter(names.map(printable));
-    let length = |text: &String| text.chars().count();
-    let room = WIDTH.saturating_sub(2 + lines.iter().map(length).max().unwrap_or_default());
-    let width = names.iter().map(length).max().unwrap_or_default().min(room);
-    let line = |(name, numbers): (&String, String)| match length(name) <= width {
-        true => format!("{name:<width$}  {numbers}\n"),
-        false => format!("{name}\n{:width$}  {numbers}\n", ""),
-    };
-    names.iter().zip(lines).map(line).collect()
+    beside(names.map(str::to_owned), &lines).join("\n") + "\n"
+}
+
+/// A rule over the request's columns, and another over the limit's.
+fn group_titles(header: &str) -> String {
+    let end_of = |title: &str| header.find(title).unwrap_or_default() + title.len();
+    let (peak, request) = (end_of("PEAK"), end_of("ADVISED"));
+    let widths = [request - peak - 2, header.len() - request - 2];
+    format!("{:peak$}  {:-^3$}  {:-^4$}", "", " REQUEST ", " LIMIT ", widths[0], widths[1])
 }
 
 /// Colours the severity that a paragraph begins with.

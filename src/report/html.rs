@@ -40,7 +40,7 @@ struct Entry<'a> {
     name: String,
     location: Option<String>,
     state: String,
-    /// What each column sorts by. The unknown comes last.
+    /// What the state sorts by.
     rank: u8,
     peak_key: String,
     peak: String,
@@ -116,6 +116,7 @@ fn entry<'a>(row: &Row<'a>, report: &Report<'_>) -> Entry<'a> {
     let is_running = row.advice.is_some_and(|advice| advice.live.is_some());
     let (state, rank) = match worst {
         Some(severity) => (severity.to_string(), 3 + severity as u8),
+        None if report.drift.is_none() => ("sized".into(), 1),
         None if !notes.is_empty() => ("excepted".into(), 2),
         None if is_running || row.git.is_some() => ("ok".into(), 1),
         None => ("stopped".into(), 0),
@@ -131,7 +132,10 @@ fn entry<'a>(row: &Row<'a>, report: &Report<'_>) -> Entry<'a> {
         rank,
         peak_key: key(row.peak()),
         peak: row.shown_peak(),
-        coverage: row.advice.filter(|it| it.peak.is_some()).map(|it| percent(it.coverage)),
+        coverage: row
+            .advice
+            .filter(|it| it.peak.is_some() && it.coverage < 1.0)
+            .map(|it| percent(it.coverage)),
         amounts: [cell("Request", row.request(), report), cell("Limit", row.limit(), report)],
         notes,
         evidence,

@@ -1,6 +1,6 @@
 //! A Markdown document of tables that fits a pull request, in which foreign text stays text.
 
-use std::fmt;
+use std::{cmp::Reverse, collections::BTreeMap, fmt};
 
 use askama::Template;
 
@@ -59,22 +59,31 @@ impl Section {
         }
     }
 
-    /// Worst first. Each comes with the container that it is about, if any.
+    /// Worst first, and each once. A finding comes with the container that it is about, if any.
     pub(super) fn of_findings<'a>(
         title: &'static str,
         findings: impl Iterator<Item = (Option<String>, &'a Finding)>,
     ) -> Self {
-        let mut findings = Vec::from_iter(findings);
-        findings.sort_by_key(|(_, finding)| std::cmp::Reverse(finding.severity));
-        let row = |(about, finding): (Option<String>, &Finding)| {
+        let mut grouped: BTreeMap<_, Vec<String>> = BTreeMap::new();
+        for (about, it) in findings {
+            grouped.entry((Reverse(it.severity), it.id, &it.message)).or_default().extend(about);
+        }
+        let rows = grouped.iter().map(|((Reverse(severity), id, message), names)| {
+            let about = match &names[..] {
+                [] => Inline::prose("this run"),
+                [only] => Inline::code(only),
+                [first, rest @ ..] => {
+                    Inline(format!("{} and {} more", Inline::code(first), rest.len()))
+                }
+            };
             vec![
-                Inline::prose(&finding.severity.to_string()),
-                about.map_or(Inline::prose("this run"), |name| Inline::code(&name)),
-                Inline::code(finding.id),
-                Inline::prose(&finding.message),
+                Inline::prose(&severity.to_string()),
+                about,
+                Inline::code(id),
+                Inline::prose(message),
             ]
-        };
-        Self::new(title, &["Severity", "About", "Finding", "Detail"], findings.into_iter().map(row))
+        });
+        Self::new(title, &["Severity", "About", "Finding", "Detail"], rows)
     }
 
     pub(super) fn folded(self) -> Self {

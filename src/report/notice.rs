@@ -14,11 +14,13 @@ const FINDINGS_IN_CHAT: usize = 10;
 /// Slack splits a message at 4,000 characters.
 const CHAT_LINE_LENGTH: usize = 280;
 
+/// The report, or why there is none.
+pub(crate) type Outcome<'a> = Result<&'a Report<'a>, String>;
+
 pub(crate) struct Notice<'a> {
     /// Tells one scheduled job from another.
     pub(crate) job: &'a str,
-    /// The report, or why there is none.
-    pub(crate) outcome: Result<&'a Report<'a>, String>,
+    pub(crate) outcome: Outcome<'a>,
 }
 
 impl Notice<'_> {

@@ -42,8 +42,9 @@ pub(crate) fn render(advice: &Advice, plan: &Plan<'_>) -> String {
         let from_sizing = it.advice.into_iter().flat_map(|advice| &advice.findings);
         from_sizing.chain(&it.findings).map(move |finding| (Some(names.id(&it.id)), finding))
     });
-    let findings = advice.findings.iter().chain(&plan.findings).map(|it| (None, it));
-    let findings = findings.chain(of_containers).filter(|(_, it)| it.severity > Severity::Info);
+    let of_run = advice.findings.iter().map(|it| (None, it));
+    let serious = of_run.chain(of_containers).filter(|(_, it)| it.severity > Severity::Info);
+    let findings = plan.findings.iter().map(|it| (None, it)).chain(serious);
     let sections = vec![
         Section::new("Changes", &columns, changes),
         Section::new(
@@ -122,7 +123,7 @@ fn before_and_after(container: &Planned<'_>, field: Field) -> String {
 fn evidence(container: &Planned<'_>) -> String {
     let mut facts = Vec::new();
     if container.decisions.values().any(|decision| *decision == Decision::Shared) {
-        facts.push("shares its key with a container that needs more".to_owned());
+        facts.push("its key is shared, and takes the largest need".to_owned());
     }
     if let Some((advice, memory)) = container.advice.and_then(|it| Some((it, it.memory.as_ref()?)))
     {

@@ -3,7 +3,7 @@
 use super::{
     names::{Names, name_and_role},
     summary,
-    text::{WIDTH, amount, change, columns, percent, printable, wrapped},
+    text::{amount, beside, change, columns, percent, printable, wrapped},
 };
 use crate::{
     advice::{Advice, ContainerAdvice},
@@ -17,12 +17,10 @@ type Note<'a> = (&'a Finding, Vec<&'a ContainerAdvice>);
 pub(crate) fn render(advice: &Advice) -> String {
     let names = Names::of(advice.containers.iter().map(|container| &container.id.workload));
     let notes = notes(advice);
-    let flat = rows(advice, &notes, |container| names.container(container));
-    let lines = if flat.iter().all(|line| line.chars().count() <= WIDTH) {
-        flat
-    } else {
-        grouped(advice, &notes, &names)
-    };
+    let numbers = numbers(advice, &notes);
+    let flat = named(advice, &numbers, |container| names.container(container));
+    let is_cramped = flat.iter().any(|row| row.contains('\n'));
+    let lines = if is_cramped { grouped(advice, &numbers, names) } else { flat };
 
     let mut text = lines.join("\n") + "\n\n" + &wrapped("", &summary::of_advice(advice));
     for (index, (finding, containers)) in notes.iter().enumerate() {
@@ -41,9 +39,9 @@ pub(crate) fn render(advice: &Advice) -> String {
 }
 
 /// Containers under a line for each workload, for names too long to stand in one column.
-fn grouped(advice: &Advice, notes: &[Note<'_>], names: &Names) -> Vec<String> {
+fn grouped(advice: &Advice, numbers: &[String], names: Names) -> Vec<String> {
     let mut rows =
-        rows(advice, notes, |container| format!("  {}", name_and_role(container))).into_iter();
+        named(advice, numbers, |container| format!("  {}", name_and_role(container))).into_iter();
     let mut lines = Vec::from_iter(rows.next());
     for containers in advice.containers.chunk_by(|a, b| a.id.workload == b.id.workload) {
         lines.push(printable(&names.workload(&containers[0].id.workload)));
@@ -52,13 +50,17 @@ fn grouped(advice: &Advice, notes: &[Note<'_>], names: &Names) -> Vec<String> {
     lines
 }
 
-fn rows(
+fn named(
     advice: &Advice,
-    notes: &[Note<'_>],
+    numbers: &[String],
     name: impl Fn(&ContainerAdvice) -> String,
 ) -> Vec<String> {
+    beside(["CONTAINER".to_owned()].into_iter().chain(advice.containers.iter().map(name)), numbers)
+}
+
+fn numbers(advice: &Advice, notes: &[Note<'_>]) -> Vec<String> {
     let with_cpu = advice.containers.iter().any(|container| container.cpu.is_some());
-    let header = ["CONTAINER", "PEAK", "COVER", "REQUEST", "LIMIT"]
+    let header = ["PEAK", "COVER", "REQUEST", "LIMIT"]
         .into_iter()
         .chain(with_cpu.then_some("CPU"))
         .chain(["SEE"]);
@@ -67,7 +69,6 @@ fn rows(
         let numbers =
             notes.iter().zip(1..).filter(|((finding, _), _)| container.findings.contains(finding));
         let mut row = vec![
-            name(container),
             amount(container.peak.as_ref().map(|peak| Some(peak.bytes.readable()))),
             percent(container.coverage),
             change(live.map(|live| live.memory_request), memory.map(|memory| Some(memory.request))),
@@ -85,7 +86,7 @@ fn rows(
         row
     });
     columns(
-        if with_cpu { "<>>>>><" } else { "<>>>><" },
+        if with_cpu { ">>>>><" } else { ">>>><" },
         [header.map(str::to_owned).collect()].into_iter().chain(rows),
     )
 }

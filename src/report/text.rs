@@ -72,3 +72,16 @@ pub(crate) fn shortened(text: &str, length: usize) -> String {
     }
     text.chars().take(length.saturating_sub(1)).chain(['…']).collect()
 }
+
+/// Puts each name before its line. One that leaves the line no room goes above it instead.
+pub(crate) fn beside(names: impl Iterator<Item = String>, lines: &[String]) -> Vec<String> {
+    let names = Vec::from_iter(names.map(|name| printable(&name)));
+    let length = |text: &String| text.chars().count();
+    let room = WIDTH.saturating_sub(2 + lines.iter().map(length).max().unwrap_or_default());
+    let width = names.iter().map(length).filter(|&it| it <= room).max().unwrap_or_default();
+    let joined = |(name, line): (&String, &String)| match length(name) <= width {
+        true => format!("{name:<width$}  {line}"),
+        false => format!("{name}\n{:width$}  {line}", ""),
+    };
+    names.iter().zip(lines).map(joined).collect()
+}

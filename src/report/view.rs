@@ -11,6 +11,7 @@ use crate::{
     units::Bytes,
 };
 
+#[derive(Clone)]
 pub(crate) struct Report<'a> {
     pub(crate) advice: &'a Advice,
     pub(crate) drift: Option<&'a Drift>,

@@ -26,9 +26,9 @@ pub(in crate::cli) struct Args {
 
 impl Args {
     pub(super) fn run(self) -> Result<ExitCode> {
-        self.output.check()?;
+        let outputs = self.output.prepare()?;
         let advice = self.source.advise(&self.settings.load(None)?)?;
-        fail_with(self.output.emit(&mut Report::new(&advice, None), None))?;
+        fail_with(outputs.emit(&Report::new(&advice, None)))?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -1,9 +1,9 @@
 use std::{path::PathBuf, process::ExitCode};
 
-use super::output::{OutputArgs, fail_with};
+use super::output::{OutputArgs, Outputs, fail_with, print_errors};
 use crate::{
     advice::Advice,
-    checkout::{Checkout, render::Renderer},
+    checkout::Checkout,
     cli::{
         console,
         editing::survey::{FetchArgs, Survey},
@@ -11,10 +11,10 @@ use crate::{
         source::{SourceArgs, block_on, drivers_named_by},
     },
     config::{self, Config, drift::FailOn},
-    deliver::DeliveryArgs,
+    deliver::{Delivery, DeliveryArgs},
     drift::{self, Baseline, Drift, Git},
     error::{Error, Result},
-    report::{self, Report, notice::Notice},
+    report::{self, Report, notice::Outcome},
     sizing,
 };
 
@@ -66,34 +66,28 @@ struct ComparisonArgs {
 impl Args {
     pub(super) fn run(self) -> Result<ExitCode> {
         let Self { comparison, delivery } = self;
-        let posts_only_news = delivery.needs_baseline();
+        let posts_only_news = delivery.posts_only_news();
         if posts_only_news && comparison.baseline.is_none() {
             return Err(Error::usage("--notify-on change has nothing to compare with")
                 .help("add --baseline FILE, and --output FILE to keep it up to date"));
         }
-        let delivery = delivery.prepare()?;
-        let send = |outcome: std::result::Result<&Report<'_>, String>| {
-            block_on(delivery.send(&Notice { job: &delivery.job, outcome }))
-                .unwrap_or_else(|it| vec![it])
-        };
-        let (advice, drift, fail_on) = match comparison.compare() {
-            Ok(found) => found,
-            // To those who hear only of drift, silence would mean that there is none.
-            Err(error) => {
-                let mut failures = send(Err(error.to_string()));
-                failures.push(error);
-                return fail_with(failures).map(|()| ExitCode::FAILURE);
-            }
-        };
-        let mut report = Report::new(&advice, Some(&drift));
+        let (delivery, mut outputs) = (delivery.prepare()?, comparison.output.prepare()?);
+        // To those who hear only of drift, silence would mean that there is none.
+        let (advice, drift, fail_on) = comparison
+            .compare(&outputs)
+            .inspect_err(|error| print_errors(&send(&delivery, Err(error.to_string()))))?;
+
+        let report = Report::new(&advice, Some(&drift));
         // News that was not delivered must still be news at the next run.
-        let held_back = comparison.baseline.as_deref().filter(|_| posts_only_news);
-        let mut failures = comparison.output.emit(&mut report, held_back);
-        let undelivered = send(Ok(&report));
-        if undelivered.is_empty() {
-            failures.extend(comparison.output.save_where(&report, |path| Some(path) == held_back));
-        }
-        failures.extend(undelivered);
+        let next_baseline =
+            outputs.split_off(comparison.baseline.as_deref().filter(|_| posts_only_news));
+        let mut failures = outputs.emit(&report);
+        let undelivered = send(&delivery, Ok(&report));
+        failures.extend(if undelivered.is_empty() {
+            next_baseline.save(&report)
+        } else {
+            undelivered
+        });
         let blind_spots = drift.blind_spots.iter();
         failures.extend(blind_spots.map(|it| Error::failed(report::text::printable(&it.message))));
         fail_with(failures)?;
@@ -102,12 +96,15 @@ impl Args {
     }
 }
 
+fn send(delivery: &Delivery, outcome: Outcome<'_>) -> Vec<Error> {
+    block_on(delivery.send(outcome)).unwrap_or_else(|error| vec![error])
+}
+
 impl ComparisonArgs {
-    fn compare(&self) -> Result<(Advice, Drift, FailOn)> {
-        self.output.check()?;
+    fn compare(&self, outputs: &Outputs<'_>) -> Result<(Advice, Drift, FailOn)> {
         let checkout = self.repo.as_deref().map(Checkout::open).transpose()?;
         let config = self.config()?;
-        let baseline = self.baseline()?;
+        let baseline = self.baseline(outputs)?;
         let reach = self.fetch.reach();
         let survey = checkout.as_ref().map(|it| Survey::new(&config, it, reach)).transpose()?;
 
@@ -115,10 +112,8 @@ impl ComparisonArgs {
             let history = self.source.history(&config, drivers_named_by(&config), meter)?;
             Ok((meter.time("sizing", || sizing::advise(&history, &config)), history.selection))
         })?;
-        let git = survey.zip(checkout.as_ref()).map(|(survey, checkout)| {
-            let renderer = Renderer::new(checkout, reach);
-            Git::of(&survey.plan(&advice, false), selection, |unit| renderer.baseline(unit))
-        });
+        let git =
+            survey.map(|it| Git::of(&it.plan(&advice, false), selection, |unit| it.baseline(unit)));
         let drift = drift::find(&advice, git, &config, baseline.as_ref());
         Ok((advice, drift, config.drift.fail_on.unwrap_or_default()))
     }
@@ -132,9 +127,9 @@ impl ComparisonArgs {
         Ok(config)
     }
 
-    fn baseline(&self) -> Result<Option<Baseline>> {
+    fn baseline(&self, outputs: &Outputs<'_>) -> Result<Option<Baseline>> {
         let Some(path) = &self.baseline else { return Ok(None) };
-        if self.output.writes(path) && !path.exists() {
+        if outputs.includes(path) && !path.exists() {
             console::note(&format!("note: no baseline yet; this run writes {}\n", path.display()));
             return Ok(None);
         }

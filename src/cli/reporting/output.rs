@@ -2,7 +2,7 @@
 
 use std::{
     io::{IsTerminal, Write},
-    path::{Path, PathBuf},
+    path::{Path, absolute},
 };
 
 use clap::ValueEnum;
@@ -21,57 +21,77 @@ pub(super) struct OutputArgs {
     format: Format,
 
     /// Also save it, in the format that the extension names or as FORMAT=FILE (repeatable; one a line in the variable)
-    #[arg(long, short, env = "PLIMSOLL_OUTPUT", value_name = "FILE", value_delimiter = '\n', value_parser = Output::parse)]
-    output: Vec<Output>,
+    #[arg(long, short, env = "PLIMSOLL_OUTPUT", value_name = "FILE", value_delimiter = '\n')]
+    output: Vec<String>,
 }
 
-#[derive(Debug, Clone)]
-struct Output {
-    format: Format,
-    path: PathBuf,
+pub(super) struct Outputs<'a> {
+    printed: Format,
+    files: Vec<(Format, &'a Path)>,
 }
 
 impl OutputArgs {
-    /// Catches a wrong path before the slow work.
-    pub(super) fn check(&self) -> Result<()> {
-        for (index, Output { path, .. }) in self.output.iter().enumerate() {
+    /// Checks every path, so call it before the slow work.
+    pub(super) fn prepare(&self) -> Result<Outputs<'_>> {
+        let mut outputs = Outputs { printed: self.format, files: Vec::new() };
+        for typed in self.output.iter().filter(|typed| !typed.is_empty()) {
+            let (format, path) = parse(typed)?;
             let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
             let (problem, help) = if path.is_dir() {
                 ("it is a folder", "name a file in it")
             } else if folder.is_some_and(|folder| !folder.is_dir()) {
                 ("there is no such folder", "create it, or check --output")
-            } else if self.output[..index].iter().any(|other| other.path == *path) {
+            } else if outputs.includes(path) {
                 ("it is named twice", "give each --output its own file")
             } else {
+                outputs.files.push((format, path));
                 continue;
             };
             return Err(
                 Error::usage(format!("cannot write {}: {problem}", path.display())).help(help)
             );
         }
-        Ok(())
+        Ok(outputs)
+    }
+}
+
+fn parse(typed: &str) -> Result<(Format, &Path)> {
+    let named = typed.split_once('=').filter(|(_, path)| !path.is_empty());
+    let named =
+        named.and_then(|(name, path)| Some((Format::from_str(name, true).ok()?, Path::new(path))));
+    let path = Path::new(typed);
+    named.or_else(|| Some((Format::of_file(path)?, path))).ok_or_else(|| {
+        let extensions = Vec::from_iter(Format::extensions()).join(", .");
+        Error::usage(format!("--output {typed} names no format"))
+            .help(format!("end the name in one of .{extensions}, or write FORMAT=FILE"))
+    })
+}
+
+impl Outputs<'_> {
+    pub(super) fn includes(&self, path: &Path) -> bool {
+        self.files.iter().any(|(_, file)| is_same(file, path))
     }
 
-    pub(super) fn writes(&self, path: &Path) -> bool {
-        self.output.iter().any(|output| output.path == path)
+    /// Takes this file out, to be saved later.
+    pub(super) fn split_off(&mut self, path: Option<&Path>) -> Self {
+        let taken = self.files.extract_if(.., |(_, file)| path.is_some_and(|it| is_same(file, it)));
+        Self { files: taken.collect(), printed: self.printed }
     }
 
-    /// Prints the report and saves all but the file `held_back`. Gives an error for each that failed.
-    pub(super) fn emit(&self, report: &mut Report<'_>, held_back: Option<&Path>) -> Vec<Error> {
-        let mut failures = self.save_where(report, |path| Some(path) != held_back);
-        report.is_coloured = wants_colour();
-        failures.extend(console::print(&self.format.render(report)).err());
-        report.is_coloured = false;
+    /// Saves every file and prints the report. Gives an error for each that failed.
+    pub(super) fn emit(&self, report: &Report<'_>) -> Vec<Error> {
+        let mut failures = self.save(report);
+        let mut on_screen = report.clone();
+        on_screen.is_coloured = wants_colour();
+        failures.extend(console::print(&self.printed.render(&on_screen)).err());
         failures
     }
 
-    pub(super) fn save_where(
-        &self,
-        report: &Report<'_>,
-        is_wanted: impl Fn(&Path) -> bool,
-    ) -> Vec<Error> {
-        let wanted = self.output.iter().filter(|output| is_wanted(&output.path));
-        wanted.filter_map(|it| save(&it.path, &it.format.render(report)).err()).collect()
+    pub(super) fn save(&self, report: &Report<'_>) -> Vec<Error> {
+        self.files
+            .iter()
+            .filter_map(|(format, path)| save(path, &format.render(report)).err())
+            .collect()
     }
 }
 
@@ -87,26 +107,20 @@ pub(in crate::cli) fn save(path: &Path, text: &str) -> Result<()> {
 /// Prints all but the last of several failures, and fails with that one.
 pub(super) fn fail_with(mut failures: Vec<Error>) -> Result<()> {
     let last = failures.pop();
-    failures.iter().for_each(|error| console::note(&format!("error: {error}\n")));
+    print_errors(&failures);
     last.map_or(Ok(()), Err)
+}
+
+pub(super) fn print_errors(failures: &[Error]) {
+    failures.iter().for_each(|error| console::note(&format!("error: {error}\n")));
+}
+
+fn is_same(a: &Path, b: &Path) -> bool {
+    absolute(a).ok().zip(absolute(b).ok()).map_or(a == b, |(a, b)| a == b)
 }
 
 fn wants_colour() -> bool {
     std::io::stdout().is_terminal()
         && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
         && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
-}
-
-impl Output {
-    fn parse(text: &str) -> std::result::Result<Self, String> {
-        let named = text.split_once('=').and_then(|(name, path)| {
-            Some((Format::from_str(name, true).ok().filter(|_| !path.is_empty())?, path))
-        });
-        let (format, path) =
-            named.or_else(|| Some((Format::of_file(Path::new(text))?, text))).ok_or_else(|| {
-                let extensions = Vec::from_iter(Format::extensions()).join(", .");
-                format!("end the name in one of .{extensions}, or write FORMAT=FILE")
-            })?;
-        Ok(Self { format, path: path.into() })
-    }
 }

@@ -12,8 +12,8 @@ const REMEDY: &str = "If it was removed on purpose, remove its seam too.";
 
 /// Asked only about a container that ran in the window and runs no more.
 pub(super) fn check(case: &Case<'_>) -> Option<Symptom> {
-    let message = "The checkout sizes it, but no pod has it any more.";
-    (case.git?.has_knob)
+    let message = "It has a seam, but no pod has it any more.";
+    (case.checkout?.abandoned.contains(&case.advice.id))
         .then(|| Symptom::new(Severity::Warning, message, REMEDY).found_in(FoundIn::Between))
 }
 
