@@ -1,1 +1,12 @@
+//! Drift, the report formats, their delivery, and what `deploy/` ships.
 
+mod baseline;
+mod browser;
+mod chart;
+mod daemon;
+mod delivery;
+mod drift;
+mod fleet;
+mod formats;
+mod page;
+mod pull_request;
