@@ -95,9 +95,13 @@ impl Body {
         String::from_utf8_lossy(&start).into_owned()
     }
 
-    /// Reads to the very end, so that gzip's checksum is verified too.
     pub(super) fn parse<T: DeserializeOwned>(&self) -> Result<T, Failure> {
-        let mut limited = self.reader().take(MAX_BYTES);
+        self.parse_at_most(MAX_BYTES)
+    }
+
+    /// Reads to the very end, so that gzip's checksum is verified too.
+    fn parse_at_most<T: DeserializeOwned>(&self, bytes: u64) -> Result<T, Failure> {
+        let mut limited = self.reader().take(bytes);
         let parsed = serde_json::from_reader(BufReader::with_capacity(64 << 10, &mut limited));
         if limited.limit() == 0 {
             return Err(too_large());
@@ -209,6 +213,19 @@ mod tests {
         ] {
             assert_eq!(parse(text), Err(Class::Damaged), "{text}");
         }
+    }
+
+    #[test]
+    fn the_size_limit_applies_after_decompression() {
+        let text = format!(r#"{{"status":"success","data":[]}}{:5000}"#, "");
+        let mut bytes = Vec::new();
+        flate2::read::GzEncoder::new(text.as_bytes(), flate2::Compression::fast())
+            .read_to_end(&mut bytes)
+            .unwrap();
+        let body = Body { bytes, gzipped: true };
+        let within =
+            |limit| body.parse_at_most::<Vec<Labels>>(limit).map_err(|failure| failure.class);
+        assert_eq!((within(6000), within(1000)), (Ok(Vec::new()), Err(Class::TooBig)));
     }
 
     #[test]

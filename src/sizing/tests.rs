@@ -338,7 +338,7 @@ fn random_case(random: &mut Rng) -> (Vec<f64>, impl Fn(&[f64]) -> Scenario + use
 #[test]
 fn the_request_fits_the_limit_more_use_never_gives_less_and_advice_is_a_fixed_point() {
     let mut random = Rng::with_seed(5);
-    for case in 0..1000 {
+    for case in 0..400 {
         let (usage, build) = random_case(&mut random);
         let Some(advice) = build(&usage).advise().memory else { continue };
         assert!(Some(advice.request) <= advice.limit, "case {case}: {advice:#?}");

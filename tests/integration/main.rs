@@ -2,5 +2,6 @@
 
 mod editing;
 mod measuring;
+mod project;
 mod reporting;
 mod support;

@@ -11,20 +11,36 @@ fn assert_still_holds(then: &Value, now: &Value, path: &str) {
         (Value::Object(then), Value::Object(now)) => {
             for (key, value) in then {
                 let path = format!("{path}.{key}");
-                assert_still_holds(value, now.get(key).unwrap_or_else(|| panic!("{path} is gone")), &path);
+                assert_still_holds(
+                    value,
+                    now.get(key).unwrap_or_else(|| panic!("{path} is gone")),
+                    &path,
+                );
             }
         }
         (Value::Array(then), Value::Array(now)) if then.len() == now.len() => {
-            then.iter().zip(now).enumerate().for_each(|(index, (then, now))| assert_still_holds(then, now, &format!("{path}[{index}]")));
+            then.iter().zip(now).enumerate().for_each(|(index, (then, now))| {
+                assert_still_holds(then, now, &format!("{path}[{index}]"))
+            });
         }
-        (Value::String(_), Value::String(_)) if path.ends_with(".message") || path.ends_with(".why") => {}
+        (Value::String(_), Value::String(_))
+            if path.ends_with(".message") || path.ends_with(".why") => {}
         _ => assert_eq!(then, now, "{path}"),
     }
 }
 
 #[test]
 fn a_version_1_snapshot_and_config_give_the_version_1_report() {
-    let now = plimsoll(["advise", "--format", "json", "--cpu", "--snapshot", &v1("history.parquet"), "--config", &v1("plimsoll.yaml")]);
+    let now = plimsoll([
+        "advise",
+        "--format",
+        "json",
+        "--cpu",
+        "--snapshot",
+        &v1("history.parquet"),
+        "--config",
+        &v1("plimsoll.yaml"),
+    ]);
     let then = serde_json::from_str(&std::fs::read_to_string(v1("advice.json")).unwrap()).unwrap();
     assert_still_holds(&then, &now.report().0, "");
 }

@@ -10,17 +10,39 @@ const ORDER: &str = "units model finding error statistics atomic config advice \
 #[test]
 fn a_module_imports_only_those_upstream_of_it() {
     let order: Vec<_> = ORDER.split_whitespace().collect();
-    let rank = |module: &str| order.iter().position(|known| *known == module).unwrap_or_else(|| panic!("{module} has no place in ORDER"));
+    let rank = |module: &str| {
+        order
+            .iter()
+            .position(|known| *known == module)
+            .unwrap_or_else(|| panic!("{module} has no place in ORDER"))
+    };
     // rustfmt puts a long import's first segments at the start of lines, indented once.
-    let import = Regex::new(r"(?ms)^use crate::\{\n(.*?)^\};|crate::\{([^\n]*)\};|crate::(\w+)").unwrap();
+    let import =
+        Regex::new(r"(?ms)^use crate::\{\n(.*?)^\};|crate::\{([^\n]*)\};|crate::(\w+)").unwrap();
     let first_segment = Regex::new(r"(?m)^(?:    )?(\w+)").unwrap();
     let nested = Regex::new(r"\{[^{}]*\}").unwrap();
-    for (path, text) in files("src", "rs").into_iter().filter(|(path, _)| !path.ends_with("main.rs")) {
-        let module = path.strip_prefix(root().join("src")).unwrap().iter().next().unwrap().to_str().unwrap().trim_end_matches(".rs");
+    for (path, text) in
+        files("src", "rs").into_iter().filter(|(path, _)| !path.ends_with("main.rs"))
+    {
+        let module = path
+            .strip_prefix(root().join("src"))
+            .unwrap()
+            .iter()
+            .next()
+            .unwrap()
+            .to_str()
+            .unwrap()
+            .trim_end_matches(".rs");
         for (_, [list]) in import.captures_iter(&text).map(|found| found.extract()) {
-            let one_a_line = nested.replace_all(&nested.replace_all(list, ""), "").replace(", ", "\n");
+            let one_a_line =
+                nested.replace_all(&nested.replace_all(list, ""), "").replace(", ", "\n");
             for imported in first_segment.captures_iter(&one_a_line) {
-                assert!(rank(&imported[1]) <= rank(module), "{} imports {}", path.display(), &imported[1]);
+                assert!(
+                    rank(&imported[1]) <= rank(module),
+                    "{} imports {}",
+                    path.display(),
+                    &imported[1]
+                );
             }
         }
     }

@@ -16,9 +16,13 @@ fn root() -> &'static Path {
 
 /// The path and text of each file with this extension, at or under `place`.
 fn files(place: &str, extension: &str) -> Vec<(PathBuf, String)> {
-    let paths = walkdir::WalkDir::new(root().join(place)).sort_by_file_name().into_iter().map(|entry| entry.unwrap().into_path());
+    let paths = walkdir::WalkDir::new(root().join(place))
+        .sort_by_file_name()
+        .into_iter()
+        .map(|entry| entry.unwrap().into_path());
     let chosen = paths.filter(|path| path.extension().is_some_and(|found| found == extension));
-    let all: Vec<_> = chosen.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect();
+    let all: Vec<_> =
+        chosen.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect();
     assert!(!all.is_empty(), "no .{extension} under {place}");
     all
 }
