@@ -58,9 +58,9 @@ extraVolumeMounts: []
 resources:
   requests:
     cpu: 100m
-    memory: 128Mi
+    memory: 256Mi
   limits:
-    memory: 512Mi
+    memory: 1Gi
 
 podLabels: {}
 podAnnotations: {}
