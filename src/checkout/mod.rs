@@ -141,7 +141,13 @@ pub(crate) fn read_text(file: &Path) -> Result<Option<String>, String> {
         Ok(_) => {}
     }
     let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
-    text.map(Some).ok_or_else(|| "it is not UTF-8; save it as UTF-8".into())
+    match text {
+        None => Err("it is not UTF-8; save it as UTF-8".into()),
+        Some(text) if text.contains('\r') && !text.contains('\n') => {
+            Err("its lines end in a bare carriage return; save it with LF or CRLF".into())
+        }
+        text => Ok(text),
+    }
 }
 
 /// A cache is whole even if a thread that held it has panicked.

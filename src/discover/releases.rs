@@ -10,7 +10,7 @@ use crate::{
     yaml::{Value, tree},
 };
 
-const FLUX_SOURCES: [&str; 2] = ["HelmRepository", "OCIRepository"];
+const FLUX_KINDS: [&str; 3] = ["HelmRepository", "OCIRepository", "Kustomization"];
 
 pub(super) struct Candidate {
     pub(super) name: String,
@@ -21,7 +21,7 @@ pub(super) struct Candidate {
 #[derive(Default)]
 pub(super) struct Installs {
     pub(super) charts: Vec<Candidate>,
-    /// The folders that an Application deploys, each with its namespace.
+    /// The folders that Argo CD or Flux deploys, each with its namespace.
     destinations: Vec<(PathBuf, String)>,
     pub(super) unexplored: Vec<(Location, String)>,
 }
@@ -31,6 +31,20 @@ impl Installs {
         let mut around = self.destinations.iter().filter(|(folder, _)| path.starts_with(folder));
         let (_, namespace) = around.next()?;
         around.all(|(_, other)| other == namespace).then_some(namespace)
+    }
+
+    fn note_flux_kustomization(&mut self, object: &Manifest, checkout: &Checkout) {
+        let spec = &object.value["spec"];
+        let folder = spec["path"].as_str().and_then(|path| checkout.resolve(path.as_ref()).ok());
+        self.destinations.extend(folder.zip(spec["targetNamespace"].as_str().map(str::to_owned)));
+        if spec["patches"].to_string().contains("memory") {
+            let why =
+                "these patches set memory, and no render applies them: they may override a seam";
+            self.unexplored.push((
+                checkout.locate(&object.place.with(crate::yaml::Path::of("spec.patches"))),
+                why.into(),
+            ));
+        }
     }
 
     fn add(&mut self, name: &str, mut spec: Chart, is_installed: bool) {
@@ -51,13 +65,16 @@ pub(super) fn find(search: &Search<'_>, files: &[PathBuf], plain: &[PathBuf]) ->
     for (name, spec) in &search.config.charts {
         installs.add(name, spec.clone(), true);
     }
-    let kinds = [release::KINDS, FLUX_SOURCES].concat();
+    let kinds = [&release::KINDS[..], &FLUX_KINDS].concat();
     let mut objects = Vec::new();
     for file in plain.iter().filter(|file| checkout.mentions(file, &kinds)) {
         match checkout.manifests(file, &kinds) {
             Ok(found) => objects.extend(found),
             Err(refusal) => installs.unexplored.push((refusal.at, refusal.why)),
         }
+    }
+    for object in objects.iter().filter(|object| object.kind() == "Kustomization") {
+        installs.note_flux_kustomization(object, checkout);
     }
     let mut releases = Vec::new();
     for object in &objects {

@@ -5,6 +5,7 @@ use serde_json::{Map, json};
 
 use super::*;
 
+const SEEDS: u64 = 600;
 const KEYS: [&str; 6] = ["alpha", "beta", "limits", "memory", "cpu", "żółw"];
 
 fn some_tree(rng: &mut Rng, depth: usize) -> Value {
@@ -153,7 +154,7 @@ fn keeps_the_rest(before: &str, after: &str, old: Option<&Value>) -> bool {
 
 #[test]
 fn an_edit_gives_the_intended_tree_keeps_every_other_byte_and_is_idempotent() {
-    for seed in 0..600 {
+    for seed in 0..SEEDS {
         let rng = &mut Rng::with_seed(seed);
         let tree = some_map(rng, 3);
         let (before, path, new) = (some_spelling(rng, &tree), some_path(rng, &tree), "7Gi".into());
@@ -175,4 +176,50 @@ fn an_edit_gives_the_intended_tree_keeps_every_other_byte_and_is_idempotent() {
         }
         assert_eq!(edited.document(0).set(&path, &new).unwrap().text(), after, "{context}");
     }
+}
+
+#[test]
+fn damaged_text_is_edited_or_refused_but_never_a_panic() {
+    const DAMAGE: [&str; 20] = [
+        "{{ if .é }}",
+        "{{- end -}}",
+        "{{ else }}",
+        "{{ toYaml . | nindent 2 }}",
+        "{{ \"ü\n\" }}",
+        "{{",
+        "&a ",
+        "*a",
+        "<<: ",
+        "|",
+        ">+\n",
+        "\n---\n",
+        "? ",
+        "- ",
+        "'",
+        "\t",
+        "\r",
+        "!!map ",
+        "[",
+        "\u{feff}",
+    ];
+    let mut edits = 0;
+    for seed in 0..SEEDS {
+        let rng = &mut Rng::with_seed(seed);
+        let tree = some_map(rng, 2);
+        let (mut text, path) = (some_spelling(rng, &tree), some_path(rng, &tree));
+        for _ in 0..rng.usize(1..4) {
+            let at = text.floor_char_boundary(rng.usize(..=text.len()));
+            text.insert_str(at, rng.choice(DAMAGE).unwrap());
+        }
+        let path = if rng.bool() { path } else { path.then(Step::Embedded(Syntax::Yaml)).key("a") };
+        let stream = Stream::new(text, rng.choice([Dialect::Plain, Dialect::GoTemplate]).unwrap());
+        for document in stream.documents() {
+            assert!(document.line_of(&path) >= 1);
+            let Ok(edited) = document.set(&path, &"7Gi".into()) else { continue };
+            let root = edited.document(document.index()).value().unwrap();
+            assert_eq!(tree::get(root, &path).as_deref(), Some(&"7Gi".into()), "seed {seed}");
+            edits += 1;
+        }
+    }
+    assert!(edits > SEEDS / 10, "only {edits} edits were made");
 }

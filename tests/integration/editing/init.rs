@@ -86,3 +86,13 @@ fn operators_are_found_and_the_satellites_folded() {
     assert_says(&repo.init("").success(), "2 seams found");
     assert_says(&repo.apply("-n storage,virt").stderr, "3 containers resized, in 2 files");
 }
+
+#[test]
+fn a_flux_kustomization_gives_the_namespace_and_its_patches_are_pointed_out() {
+    let flux = "kind: Kustomization\nspec:\n  path: ./edge\n  targetNamespace: edge\n  patches: [{patch: 'memory: 1Gi'}]\n";
+    let relay = daemon_set("null", "relay", "[{name: relay}]");
+    let listing =
+        Repo::new().file("flux.yaml", flux).file("edge/relay.yaml", &relay).init("").success();
+    assert_says(&listing, "DaemonSet edge/relay relay manifest in edge/relay.yaml");
+    assert_says(&listing, "flux.yaml:5: these patches set memory");
+}

@@ -93,6 +93,12 @@ impl Repo {
             .fold(Self::new(), |repo, (name, text)| repo.file(&name, &text))
     }
 
+    /// With a history of its own, collected with these flags.
+    pub(super) fn measuring(self, cluster: &Cluster, flags: &[&str]) -> Self {
+        program::snapshot(cluster, self.scratch.path(), flags);
+        self
+    }
+
     pub(super) fn file(self, name: &str, text: &str) -> Self {
         let path = self.root.join(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();

@@ -1,6 +1,7 @@
 use std::{fs, os::unix::fs::symlink};
 
 use super::repo::{AGENT_SEAMS, Repo, assert_says, changed_lines, daemon_set};
+use crate::support::cluster::{Cluster, Container, DAY, Pod};
 
 const RELAY: &str = "seams: {edge/relay/*: {type: manifest, file: relay.yaml}}";
 
@@ -132,4 +133,45 @@ fn a_users_seam_amends_the_presets() {
     let config = "preset: cozystack\nseams: {edge/*/*: {type: manifest, file: relay.yaml}, cozy-velero/node-agent/node-agent: {also_resizes: [a/b/c]}}";
     let repo = Repo::new().file("relay.yaml", &relay("{}")).config(config);
     assert_says(&repo.apply("-n edge").stderr, "1 container resized");
+}
+
+#[test]
+fn cpu_is_written_only_when_asked_for_and_never_above_its_limit() {
+    let half_a_core = Container::app("relay", 200)
+        .metric("container_cpu_usage_seconds_total", |time| Some(time as f64 / 2.0));
+    let repo = Repo::new()
+        .measuring(&Cluster::of([Pod::new("edge/relay", "x2x4z").with(half_a_core)]), &["--cpu"])
+        .file("relay.yaml", &relay("{requests: {cpu: 10m}, limits: {cpu: 300m}}"))
+        .config(RELAY);
+    let sized = |cpu| {
+        relay(&format!(
+            "{{requests: {{cpu: {cpu}, memory: 208Mi}}, limits: {{cpu: 300m, memory: 896Mi}}}}"
+        ))
+    };
+    repo.apply("");
+    assert_eq!(repo.read("relay.yaml"), sized("10m"));
+    assert_says(&repo.apply("--cpu").stderr, "10m → 300m");
+    assert_eq!(repo.read("relay.yaml"), sized("300m"));
+}
+
+#[test]
+fn clusters_share_the_largest_need_and_a_container_that_is_gone_is_not_named() {
+    let pod = |cluster, suffix, mib| {
+        Pod::new("edge/relay", suffix).label("cluster", cluster).with(Container::app("relay", mib))
+    };
+    let earlier = pod("big", "w8d2n", 100).with(Container::app("removed", 40)).alive(1..9 * DAY);
+    let repo = Repo::new()
+        .measuring(
+            &Cluster::of([pod("small", "x2x4z", 40), pod("big", "q4m9z", 200), earlier]),
+            &[],
+        )
+        .file("relay.yaml", &relay("{}"))
+        .config(RELAY);
+    let run = repo.apply("");
+    assert_eq!(
+        changed_lines(&run.stdout)[2..],
+        ["+requests:", "+memory: 208Mi", "+limits:", "+memory: 896Mi"]
+    );
+    assert_says(&run.stderr, "removed 40Mi none none gone");
+    assert_says(&run.stderr, "per node of small: 0Mi → 208Mi");
 }
