@@ -31,7 +31,7 @@ pub(crate) fn render(advice: &Advice) -> String {
         };
         text += if index == 0 { "\n" } else { "" };
         text += &wrapped(
-            &format!("{:<4}", format!("[{}]", index + 1)),
+            &format!("[{}] ", index + 1),
             &format!("{} ({}{subject}): {}", finding.id, finding.severity, finding.message),
         );
     }

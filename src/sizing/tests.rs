@@ -280,14 +280,12 @@ fn the_growth_bound_covers_the_true_peak_at_ten_times_the_load() {
         .map(|seed| growth_trial(seed, 2.0))
         .filter(|&(bound, truth)| bound >= Some(truth))
         .count();
-    eprintln!("covered {covered} of 200");
     assert!(covered >= 190, "{covered} of 200");
 }
 
 #[test]
 fn a_fit_to_pure_noise_is_rejected() {
     let rejected = (0..200).filter(|&seed| growth_trial(seed, 0.0).0.is_none()).count();
-    eprintln!("rejected {rejected} of 200");
     assert!(rejected >= 190, "{rejected} of 200");
 }
 
