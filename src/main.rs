@@ -22,6 +22,8 @@ mod model;
 mod plan;
 mod prometheus;
 mod report;
+#[cfg(test)]
+mod schemas;
 mod seam;
 mod sizing;
 mod statistics;

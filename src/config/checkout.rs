@@ -12,6 +12,7 @@ use crate::{
 
 /// One release of a Helm chart.
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Chart {
     pub(crate) path: Option<PathBuf>,
@@ -28,6 +29,7 @@ pub(crate) struct Chart {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Remote {
     pub(crate) repository: String,
@@ -36,6 +38,7 @@ pub(crate) struct Remote {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Seam {
     #[serde(rename = "type")]

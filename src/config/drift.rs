@@ -13,6 +13,7 @@ use crate::{
 };
 
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct DriftSettings {
     pub(crate) fail_on: Option<FailOn>,
@@ -44,6 +45,7 @@ impl DriftSettings {
 
 /// The least severity that makes `drift` exit 1.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum FailOn {
     Info,
@@ -66,6 +68,7 @@ impl FailOn {
 
 /// Drift that someone has decided to live with.
 #[derive(Debug, Clone, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Exception {
     #[serde(rename = "match")]

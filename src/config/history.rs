@@ -8,6 +8,7 @@ use crate::{
 };
 
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct HistorySettings {
     pub(crate) urls: Vec<String>,
@@ -42,6 +43,7 @@ impl HistorySettings {
 
 /// Treats every live workload whose name matches as the one workload `name`.
 #[derive(Debug, Clone, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Fold {
     namespace: Option<Glob>,
@@ -62,6 +64,7 @@ impl Fold {
 
 /// A measure of load that a container's memory may follow.
 #[derive(Debug, Clone, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Driver {
     pub(crate) query: String,
@@ -74,6 +77,7 @@ impl Driver {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum DriverScope {
     Node,

@@ -18,6 +18,7 @@ use serde::Deserialize;
 use crate::model::ContainerPattern;
 
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Config {
     pub(crate) version: Option<u32>,

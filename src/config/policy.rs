@@ -13,6 +13,7 @@ use crate::{
 const SMALLEST_AMOUNT: Bytes = Bytes::mib(1);
 
 #[derive(Debug, Clone, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Policy {
     #[serde(rename = "match")]
@@ -103,6 +104,7 @@ deserialize_from_str!(LimitMode);
 
 /// The numbers for a container that could not be measured.
 #[derive(Debug, Clone, Copy, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Fallback {
     pub(crate) request: Bytes,
@@ -110,6 +112,7 @@ pub(crate) struct Fallback {
 }
 
 #[derive(Debug, Clone, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Growth {
     pub(crate) driver: String,

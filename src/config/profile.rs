@@ -2,6 +2,7 @@ use serde::Deserialize;
 
 /// The defaults beneath all policies.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Profile {
     /// Request the peak

@@ -93,6 +93,7 @@ impl fmt::Display for ContainerId {
 
 /// A sidecar is an init container with `restartPolicy: Always`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Role {
     #[default]

@@ -269,11 +269,7 @@ mod tests {
     #[test]
     fn the_published_schema_is_that_of_these_types() {
         let generator = SchemaSettings::draft2020_12().for_serialize().into_generator();
-        let schema = pretty(&generator.into_root_schema_for::<Document<'_>>());
-        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/schemas/report.schema.json");
-        if std::env::var_os("UPDATE_SCHEMAS").is_some() {
-            std::fs::write(path, &schema).unwrap();
-        }
-        assert!(std::fs::read_to_string(path).unwrap() == schema, "run with UPDATE_SCHEMAS=1");
+        let schema = generator.into_root_schema_for::<Document<'_>>();
+        crate::schemas::assert_published("report.schema.json", &schema);
     }
 }

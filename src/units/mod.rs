@@ -18,6 +18,17 @@ macro_rules! deserialize_from_str {
                 input.deserialize_str($crate::units::FromStrVisitor(std::marker::PhantomData))
             }
         }
+
+        #[cfg(test)]
+        impl schemars::JsonSchema for $type {
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($type).into()
+            }
+
+            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                schemars::json_schema!({"type": ["string", "number"]})
+            }
+        }
     };
 }
 pub(crate) use deserialize_from_str;
