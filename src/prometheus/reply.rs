@@ -1,10 +1,6 @@
-//! The API's JSON, parsed as it is decompressed. Whatever is not clearly a whole answer is refused.
+//! The API's JSON. Whatever is not clearly a whole answer is refused.
 
-use std::{
-    collections::BTreeMap,
-    fmt,
-    io::{BufReader, Read},
-};
+use std::{collections::BTreeMap, fmt, io::Read};
 
 use serde::{
     Deserialize, Deserializer,
@@ -99,14 +95,18 @@ impl Body {
         self.parse_at_most(MAX_BYTES)
     }
 
-    /// Reads to the very end, so that gzip's checksum is verified too.
+    /// Decompresses to the very end first: that verifies gzip's checksum, and the parser is
+    /// several times faster on a slice than on a stream.
     fn parse_at_most<T: DeserializeOwned>(&self, bytes: u64) -> Result<T, Failure> {
-        let mut limited = self.reader().take(bytes);
-        let parsed = serde_json::from_reader(BufReader::with_capacity(64 << 10, &mut limited));
-        if limited.limit() == 0 {
+        let mut text = Vec::with_capacity((self.bytes.len() * 6).min(bytes as usize));
+        (self.reader().take(bytes).read_to_end(&mut text)).map_err(|error| {
+            Failure::new(Class::Damaged, format!("the reply cannot be decompressed: {error}"))
+        })?;
+        if text.len() as u64 == bytes {
             return Err(too_large());
         }
-        let envelope: Envelope<T> = parsed.map_err(|error| self.unreadable(&error))?;
+        let envelope: Envelope<T> =
+            serde_json::from_slice(&text).map_err(|error| self.unreadable(&error))?;
         if envelope.status != "success" {
             return Err(Failure::of_reply(200, &envelope.error.unwrap_or(envelope.status)));
         }

@@ -16,7 +16,7 @@ const VERSION: u32 = 1;
 const VERSION_KEY: &str = "plimsoll.version";
 const HEADER_KEY: &str = "plimsoll.header";
 
-/// Rows are written and read this many at a time, which bounds the memory beside the history.
+/// Rows in a row group. Reading a few groups at a time bounds the memory beside the history.
 const BATCH_ROWS: usize = 8192;
 
 const MEASURE_COLUMNS: [(Measure, &str); 9] = [

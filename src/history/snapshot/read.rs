@@ -1,4 +1,4 @@
-use std::{error::Error as StdError, fs::File, panic, path::Path};
+use std::{error::Error as StdError, fs::File, panic, path::Path, thread};
 
 use polars::prelude::*;
 
@@ -63,11 +63,14 @@ fn decode(file: &File) -> Decoded<History> {
     if history.context.tracks_mut().any(|track| track.span().end > window.hours()) {
         return Err("its header has hours outside its window".into());
     }
-    for first_row in (0..metadata.num_rows).step_by(BATCH_ROWS) {
-        let mut reader =
-            ParquetReader::new(file.try_clone()?).with_slice(Some((first_row, BATCH_ROWS)));
+    let rows_at_once = BATCH_ROWS * thread::available_parallelism().map_or(1, usize::from).min(4);
+    for first_row in (0..metadata.num_rows).step_by(rows_at_once) {
+        let mut reader = ParquetReader::new(file.try_clone()?)
+            .with_slice(Some((first_row, rows_at_once)))
+            // Nearly all the bytes are in one column, so only row groups can share the work.
+            .read_parallel(ParallelStrategy::RowGroups);
         reader.set_metadata(metadata.clone());
-        add_rows(&mut history, &reader.set_rechunk(true).finish()?)?;
+        add_rows(&mut history, &reader.finish()?)?;
     }
     if stored_sum.is_some_and(|stored| stored != checksum(&history)) {
         return Err("its contents do not match its checksum".into());
