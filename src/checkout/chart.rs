@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::{
-    Checkout, Place, Refusal, lock, read_text,
+    Checkout, Doubt, Place, Refusal, Sources, lock, read_text,
     release::{self, Release},
 };
 use crate::{
@@ -29,8 +29,14 @@ pub(crate) struct Chart {
     pub(crate) remote: Option<Remote>,
     pub(crate) release: String,
     pub(crate) namespace: Option<String>,
-    /// The values that may be edited. A later layer wins.
+    /// The HelmRelease or Application that installs it.
+    pub(crate) defined_at: Option<Place>,
+    /// Its values. A later layer wins.
     pub(crate) layers: Vec<Place>,
+    /// The layers that only its release names. Others may read them too, so they are not edited.
+    pub(crate) read_only: Vec<Place>,
+    /// The values that its release names, and that are not among the layers.
+    pub(crate) unread: Vec<Doubt>,
     /// Values above every layer.
     pub(crate) overrides: Value,
     pub(crate) api_versions: Vec<String>,
@@ -47,8 +53,8 @@ impl Chart {
             checkout.read(&file)?.ok_or_else(|| Refusal::missing(&file))?;
         }
         let manifest = |file| checkout.manifest(file, &release::KINDS, spec.object.as_ref());
-        let release =
-            spec.defined_in.as_deref().map(manifest).transpose()?.map(|it| Release::of(&it));
+        let object = spec.defined_in.as_deref().map(manifest).transpose()?;
+        let release = object.as_ref().map(Release::of);
 
         let own_values = folder.as_ref().map(|folder| folder.join(VALUES_FILE));
         let by_default = || own_values.iter().filter(|_| release.is_none()).cloned().collect();
@@ -60,6 +66,11 @@ impl Chart {
             }
             layers.push(Place::root_of(file));
         }
+        let sources = object.as_ref().map(|it| Sources::of(it, folder.as_deref(), checkout));
+        let Sources { layers: named, unread } = sources.unwrap_or_default();
+        let read_only = named.iter().filter(|it| !layers.contains(it)).cloned().collect();
+        layers.retain(|layer| !named.contains(layer));
+        layers.extend(named);
         layers.extend(release.iter().map(|release| release.values.clone()));
 
         let set =
@@ -76,7 +87,10 @@ impl Chart {
             remote: spec.remote.clone(),
             release: spec.release.clone().or(its_name).unwrap_or_else(|| name.to_owned()),
             namespace: spec.namespace.clone().or(its_namespace.flatten()),
+            defined_at: object.map(|it| it.place),
             layers,
+            read_only,
+            unread,
             overrides,
             api_versions: spec.api_versions.clone().unwrap_or_default(),
         })

@@ -132,6 +132,18 @@ impl Checkout {
         Ok(manifests)
     }
 
+    /// The same in all that is below a folder and can be read, apart from templates and vendored charts.
+    pub(crate) fn plain_manifests(&self, folder: &FilePath, kinds: &[&str]) -> Vec<Manifest> {
+        let mut files = self.files_under(folder);
+        files.retain(|it| {
+            is_yaml(it)
+                && !self.is_template(it)
+                && !self.is_vendored(it)
+                && self.mentions(it, kinds)
+        });
+        files.iter().flat_map(|file| self.manifests(file, kinds).unwrap_or_default()).collect()
+    }
+
     /// The one object of these kinds at `path`, or the one with this name.
     pub(crate) fn manifest(
         &self,

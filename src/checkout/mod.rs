@@ -1,6 +1,7 @@
 //! Reads a Git checkout, and runs helm and kustomize on it. Nothing here changes the checkout.
 
 mod chart;
+mod doubt;
 mod draft;
 mod field;
 pub(crate) mod kustomization;
@@ -8,6 +9,7 @@ mod manifest;
 mod refusal;
 pub(crate) mod release;
 pub(crate) mod render;
+mod sources;
 
 use std::{
     collections::HashMap,
@@ -18,10 +20,12 @@ use std::{
 };
 
 pub(crate) use chart::{CHART_FILE, Chart, merge_values};
+pub(crate) use doubt::Doubt;
 pub(crate) use draft::{Draft, Edit, FileChange, Place};
 pub(crate) use field::Field;
 pub(crate) use manifest::{Manifest, PodContainer, list_of};
 pub(crate) use refusal::{Location, Refusal};
+pub(crate) use sources::Sources;
 use walkdir::WalkDir;
 
 use crate::{

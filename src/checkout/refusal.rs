@@ -7,7 +7,7 @@ use std::{
 
 use crate::yaml::{Problem, Value};
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Location {
     pub(crate) file: PathBuf,
     pub(crate) line: Option<usize>,

@@ -42,6 +42,7 @@ pub(super) fn probe(search: &Search<'_>, candidate: &Candidate) -> Discovery {
             Discovery::unexplored(unit.location(), format!("{why} (give it values under `charts`)"))
         }
     };
+    found.unexplored.extend(chart.unread.into_iter().map(|doubt| (doubt.at, doubt.why)));
     found.sightings.iter_mut().for_each(|sighting| sighting.is_installed = candidate.is_installed);
     found
 }

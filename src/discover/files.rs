@@ -3,14 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use super::{
-    ANY, Discovery, Search,
+    ANY, Discovery, Search, operators,
     releases::Installs,
     seam_of_type,
     trial::{self, Subject},
 };
 use crate::{
-    checkout::{Checkout, Manifest, render::Rendering},
+    checkout::{Checkout, Location, Manifest, Place, is_yaml, release, render::Rendering},
     config::checkout::Seam,
+    yaml::{Value, tree},
 };
 
 pub(super) fn probe(search: &Search<'_>, files: &[PathBuf], installs: &Installs) -> Discovery {
@@ -29,6 +30,35 @@ pub(super) fn probe(search: &Search<'_>, files: &[PathBuf], installs: &Installs)
             trial::subjects(search, &rendering, installs.namespace_for(file).unwrap_or(ANY));
         subjects.iter_mut().for_each(|subject| propose(subject, file, search.checkout));
         found.sightings.extend(trial::run(search, None, None, subjects));
+    }
+    found
+}
+
+/// The objects in a file that would be probed, were they not in a list or in JSON.
+pub(super) fn passed_over(search: &Search<'_>, file: &Path) -> Vec<(Location, String)> {
+    let checkout = search.checkout;
+    let kinds = [&search.workload_kinds()[..], &operators::KINDS, &release::KINDS].concat();
+    let is_json = file.extension().is_some_and(|ending| ending == "json");
+    let may_hide_one = is_json || (is_yaml(file) && checkout.mentions(file, &["List"]));
+    if !may_hide_one || !checkout.mentions(file, &kinds) {
+        return Vec::new();
+    }
+    let Ok(Some(stream)) = checkout.read(file) else { return Vec::new() };
+    let mut found = Vec::new();
+    for document in stream.documents() {
+        let Ok(value) = document.value() else { continue };
+        let (objects, form): (&[Value], _) = match value["kind"].as_str() {
+            Some(kind) if kind.ends_with("List") => (tree::items(&value["items"]), "a List"),
+            _ if is_json => (std::slice::from_ref(value), "JSON"),
+            _ => continue,
+        };
+        let place = Place { document: document.index(), ..Place::root_of(file.to_owned()) };
+        let objects = objects.iter().map(|it| Manifest { place: place.clone(), value: it.clone() });
+        found.extend(objects.filter(|it| kinds.contains(&it.kind())).map(|it| {
+            let why =
+                format!("{} is in {form}; make it a YAML document of its own", it.object_name());
+            (checkout.locate(&place), why)
+        }));
     }
     found
 }

@@ -28,6 +28,7 @@ use crate::{
         checkout::{Chart, Seam},
     },
     model::{ContainerId, Kind},
+    seam::Overrides,
 };
 
 /// The namespace of a container when the checkout does not say, and the name of every container.
@@ -127,6 +128,13 @@ impl Search<'_> {
         let loose: Vec<_> = plain.iter().filter(is_loose).cloned().collect();
         found.absorb(files::probe(self, &loose, &installs));
         found.sightings.extend(operators::in_files(self, &plain));
+        let unbuilt = files.iter().filter(is_loose).filter(|it| !self.checkout.is_template(it));
+        found.unexplored.extend(unbuilt.flat_map(|file| files::passed_over(self, file)));
+        for doubt in Overrides::find(self.checkout).beyond_any_render(self.checkout) {
+            if !found.unexplored.iter().any(|(at, _)| *at == doubt.at) {
+                found.unexplored.push((doubt.at, doubt.why));
+            }
+        }
 
         found.sightings = reconcile(found.sightings);
         for container in self.live.iter().flat_map(|advice| &advice.containers) {

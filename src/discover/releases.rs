@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 
 use super::Search;
 use crate::{
-    checkout::{CHART_FILE, Checkout, Location, Manifest, folder_of, kustomization, release},
+    checkout::{
+        CHART_FILE, Checkout, Location, Manifest, Sources, folder_of, kustomization, release,
+    },
     config::checkout::{Chart, Remote},
     yaml::{Value, tree},
 };
@@ -37,14 +39,6 @@ impl Installs {
         let spec = &object.value["spec"];
         let folder = spec["path"].as_str().and_then(|path| checkout.resolve(path.as_ref()).ok());
         self.destinations.extend(folder.zip(spec["targetNamespace"].as_str().map(str::to_owned)));
-        if spec["patches"].to_string().contains("memory") {
-            let why =
-                "these patches set memory, and no render applies them: they may override a seam";
-            self.unexplored.push((
-                checkout.locate(&object.place.with(crate::yaml::Path::of("spec.patches"))),
-                why.into(),
-            ));
-        }
     }
 
     fn add(&mut self, name: &str, mut spec: Chart, is_installed: bool) {
@@ -180,36 +174,17 @@ fn flux(
     });
     let in_git = template["chart"].as_str().filter(|_| reference["kind"] == "GitRepository");
     let is_placed = spec["targetNamespace"].is_string();
+    let path = in_git.and_then(|path| local_chart(path, checkout));
+    let mut values = Sources::of(release, path.as_deref(), checkout).files();
+    values.retain(|file| path.as_ref().is_none_or(|folder| *file != folder.join("values.yaml")));
     Some(Chart {
-        path: in_git.and_then(|path| local_chart(path, checkout)),
+        path,
         remote,
         namespace: kustomization::namespace_around(file, checkout)
             .filter(|it| !is_placed && Some(it.as_str()) != release.namespace()),
-        values: Some(generated_values(release, checkout)),
+        values: Some(values),
         ..Chart::default()
     })
-}
-
-/// The files that a kustomization beside the release turns into its `valuesFrom` ConfigMaps.
-fn generated_values(release: &Manifest, checkout: &Checkout) -> Vec<PathBuf> {
-    let folder = folder_of(&release.place.file);
-    let beside = kustomization::read(folder, checkout).map(|it| it.value).unwrap_or_default();
-    let file = |source: &Value| {
-        let generator = tree::items(&beside["configMapGenerator"])
-            .iter()
-            .find(|it| it["name"] == source["name"])?;
-        let key = source["valuesKey"].as_str().unwrap_or("values.yaml");
-        let entries = tree::items(&generator["files"]).iter().filter_map(Value::as_str);
-        let mut named = entries.map(|entry| entry.split_once('=').unwrap_or((entry, entry)));
-        checkout
-            .resolve(&folder.join(named.find(|(name, _)| Path::new(name).ends_with(key))?.1))
-            .ok()
-    };
-    let sources = tree::items(&release.value["spec"]["valuesFrom"]).iter();
-    sources
-        .filter(|it| it["kind"] == "ConfigMap" && it["targetPath"].is_null())
-        .filter_map(file)
-        .collect()
 }
 
 fn argo_cd(application: &Manifest, checkout: &Checkout, installs: &mut Installs) -> Option<Chart> {
@@ -225,19 +200,7 @@ fn argo_cd(application: &Manifest, checkout: &Checkout, installs: &mut Installs)
         installs.destinations.push((folder, namespace.to_owned()));
         return None;
     }
-    let file = |listed: &str| match listed.strip_prefix('$') {
-        Some(in_other_source) => Some(PathBuf::from(in_other_source.split_once('/')?.1)),
-        None => listed
-            .strip_prefix('/')
-            .map(PathBuf::from)
-            .or_else(|| Some(path.as_ref()?.join(listed))),
-    };
-    let listed =
-        tree::items(&source["helm"]["valueFiles"]).iter().filter_map(|it| file(it.as_str()?));
-    let mut values: Vec<_> = listed
-        .filter_map(|it| checkout.resolve(&it).ok())
-        .filter(|it| checkout.root().join(it).is_file())
-        .collect();
+    let mut values = Sources::of(application, path.as_deref(), checkout).files();
     let has_inline = ["values", "valuesObject"].iter().any(|key| !source["helm"][key].is_null());
     if values.is_empty() && !has_inline {
         values.extend(path.as_ref().map(|folder| folder.join("values.yaml")));

@@ -10,7 +10,7 @@ use crate::{
     finding::Finding,
     history::Selection,
     model::{ContainerId, ContainerPattern, Kind, Resources, WorkloadId},
-    plan::{Decision, LeftAlone, Plan, Planned},
+    plan::{Decision, LeftAlone, NOT_IN_RENDER, Plan, Planned},
     seam::Found,
     units::Bytes,
 };
@@ -30,6 +30,8 @@ pub(crate) struct Git {
     pub(super) unreadable: BTreeSet<String>,
     /// Why some charts were read from their files alone.
     unrendered: BTreeSet<String>,
+    /// What may override the values that were read.
+    doubts: BTreeSet<String>,
     pub(super) selection: Selection,
 }
 
@@ -80,15 +82,27 @@ impl Git {
     }
 
     pub(crate) fn caveats(&self) -> impl Iterator<Item = Finding> {
-        self.unrendered.iter().map(|why| {
+        let doubts = self.doubts.iter().map(|doubt| {
+            Finding::warning(
+                "unread-override",
+                format!("Some Git values may not be those shown: {doubt}."),
+            )
+        });
+        let unrendered = self.unrendered.iter().map(|why| {
             let message = format!("Some Git values were read from files with no render, which misses defaults in templates: {why}.");
             Finding::warning("not-rendered", message)
-        })
+        });
+        unrendered.chain(doubts)
     }
 
     fn add(&mut self, container: &Planned<'_>) {
-        // Without a knob, only a render can have shown the values.
-        if container.knob.is_some() || container.git != Resources::default() {
+        if let Some(doubt) = container.doubts.iter().find(|it| it.is_certain) {
+            self.unreadable.insert(format!("{doubt} of {}", container.id));
+        } else if let Some(absent) = container.findings.iter().find(|it| it.id == NOT_IN_RENDER) {
+            self.unreadable.insert(format!("{}: {}", container.id, absent.message));
+        } else if container.knob.is_some() || container.git != Resources::default() {
+            // Without a knob, only a render can have shown the values.
+            self.doubts.extend(container.doubts.iter().map(ToString::to_string));
             self.values.insert(container.id.clone(), InGit::of(container));
         } else if let Some(LeftAlone::Refused(refusal)) = &container.left_alone {
             self.unreadable.insert(format!("{}: {}", refusal.at, refusal.why));

@@ -1,24 +1,35 @@
-//! The LimitRanges in a checkout: a default limits a container, and a maximum can reject a pod.
+//! The LimitRanges in a checkout: their defaults size a container, and their bounds reject pods.
 
 use std::path::Path;
 
-use super::{Baselines, Plan};
+use super::{Baselines, Planned};
 use crate::{
-    checkout::{Checkout, Manifest, is_yaml, kustomization, render::Rendering},
-    finding::Finding,
+    checkout::{Checkout, Field, Manifest, kustomization, render::Rendering},
+    seam::Effect,
     units::Bytes,
     yaml::{Value, tree},
 };
 
 const KIND: &str = "LimitRange";
 
+/// What one says about memory.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct LimitRange {
     pub(crate) namespace: String,
     pub(crate) name: String,
-    /// The memory limit of a container that sets none.
+    /// The limit of a container that sets none.
     pub(crate) default: Option<Bytes>,
-    pub(crate) max: Option<Bytes>,
+    pub(super) default_request: Option<Bytes>,
+    pub(super) container: Bounds,
+    pub(super) pod: Bounds,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Bounds {
+    pub(super) min: Option<Bytes>,
+    pub(super) max: Option<Bytes>,
+    /// Of the limit to the request, in thousandths.
+    pub(super) max_ratio: Option<u64>,
 }
 
 /// In plain files, and in what was rendered. A template alone does not show whether it is on.
@@ -27,55 +38,64 @@ pub(super) fn find(checkout: &Checkout, baselines: &Baselines) -> Vec<LimitRange
     for (unit, rendering) in baselines {
         let home = unit.chart().and_then(|chart| chart.namespace.as_deref());
         let objects = rendering.objects.iter().filter(|object| object.kind() == KIND);
-        ranges.extend(objects.filter_map(|it| read(it, Rendering::namespace_of(it).or(home)?)));
+        ranges
+            .extend(objects.filter_map(|it| Some(read(it, Rendering::namespace_of(it).or(home)?))));
     }
-    let is_plain =
-        |file: &Path| is_yaml(file) && !checkout.is_template(file) && !checkout.is_vendored(file);
-    let files = checkout.files_under(Path::new(""));
-    for file in files.iter().filter(|file| is_plain(file) && checkout.mentions(file, &[KIND])) {
-        let around = kustomization::namespace_around(file, checkout);
-        let objects = checkout.manifests(file, &[KIND]).unwrap_or_default();
-        ranges.extend(
-            objects.iter().filter_map(|it| read(it, around.as_deref().or(it.namespace())?)),
-        );
+    for object in checkout.plain_manifests(Path::new(""), &[KIND]) {
+        let around = kustomization::namespace_around(&object.place.file, checkout);
+        ranges.extend(around.as_deref().or(object.namespace()).map(|it| read(&object, it)));
     }
     ranges.sort();
     ranges.dedup();
     ranges
 }
 
-fn read(object: &Manifest, namespace: &str) -> Option<LimitRange> {
-    let limits =
-        tree::items(&object.value["spec"]["limits"]).iter().find(|it| it["type"] == "Container")?;
-    let memory = |amounts: &Value| tree::text(&amounts["memory"])?.parse().ok();
-    let max = memory(&limits["max"]);
-    // The API server makes the maximum the default, where there is no other.
-    let default = memory(&limits["default"]).or(max);
-    Some(LimitRange {
+fn read(object: &Manifest, namespace: &str) -> LimitRange {
+    let limits = tree::items(&object.value["spec"]["limits"]);
+    let [container, pod] = ["Container", "Pod"]
+        .map(|name| limits.iter().find(|it| it["type"] == name).unwrap_or(&Value::Null));
+    let memory = |amounts: &Value| tree::text(&amounts["memory"])?.parse::<Bytes>().ok();
+    let bounds = |item: &Value| Bounds {
+        min: memory(&item["min"]),
+        max: memory(&item["max"]),
+        // A ratio is spelled as CPU is: 1.5 or 1500m.
+        max_ratio: tree::text(&item["maxLimitRequestRatio"]["memory"])
+            .and_then(|text| Field::CpuLimit.parse(&text).ok()?),
+    };
+    // The API server fills in the defaults that are left out.
+    let default = memory(&container["default"]).or(memory(&container["max"]));
+    LimitRange {
         namespace: namespace.to_owned(),
         name: object.name().to_owned(),
         default,
-        max,
-    })
+        default_request: memory(&container["defaultRequest"])
+            .or(default)
+            .or(memory(&container["min"])),
+        container: bounds(container),
+        pod: bounds(pod),
+    }
 }
 
-pub(super) fn check(plan: &mut Plan<'_>) {
-    for container in plan.containers.iter_mut().filter(|it| !it.edits.is_empty()) {
-        let (request, limit) = (container.after.memory_request, container.after.memory_limit);
-        for range in
-            plan.limit_ranges.iter().filter(|it| it.namespace == container.id.workload.namespace)
-        {
-            let (needed, allowed) =
-                if limit.is_some() { (limit, range.max) } else { (request, range.default) };
-            if let Some((needed, allowed)) =
-                needed.zip(allowed).filter(|(needed, allowed)| needed > allowed)
-            {
-                let name = &range.name;
-                let message = format!(
-                    "{needed} is over the {allowed} of the LimitRange {name}, so its pods would be rejected. Raise that, or give its policy a max_limit."
-                );
-                container.findings.push(Finding::error("over-limit-range", message));
-            }
-        }
+/// A default in the checkout is Git's value for a container that sets none.
+pub(super) fn apply_defaults(container: &mut Planned<'_>, ranges: &[LimitRange]) {
+    let Some(knob) = &container.knob else { return };
+    if container.git.memory_limit.is_some() {
+        return;
     }
+    let live = container.live.map(|live| live.resources).unwrap_or_default();
+    // Another live value may show that something sets it before the default could apply.
+    let applies = |default: &Bytes, live: Option<Bytes>| {
+        live.is_none_or(|live| live == *default || (knob.effect == Effect::Pod && live < *default))
+    };
+    let own = ranges.iter().filter(|it| it.namespace == container.id.workload.namespace);
+    let request = own.clone().filter_map(|it| it.default_request).max();
+    let limit = own.filter_map(|it| it.default).max();
+    // An edit spells out Git's values, which must not give a limit to what may have none.
+    let memory = container.advice.and_then(|advice| advice.memory.as_ref());
+    let may_be_limited = memory.is_none_or(|memory| memory.limit.is_some());
+    let git = &mut container.git;
+    git.memory_request =
+        git.memory_request.or(request.filter(|it| applies(it, live.memory_request)));
+    git.memory_limit = limit.filter(|it| may_be_limited && applies(it, live.memory_limit));
+    container.after = container.git;
 }

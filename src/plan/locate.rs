@@ -9,14 +9,16 @@ use super::{LeftAlone, Planned};
 use crate::{
     advice::{Advice, ContainerAdvice, Live},
     checkout::{
-        Checkout, Field, Refusal,
+        Checkout, Field, Manifest, Refusal,
         render::{Rendering, Unit},
     },
     finding::Finding,
     model::{ContainerId, Resources, Role, WorkloadId},
-    seam::{Effect, Found, Seams, Site},
+    seam::{Effect, Found, Knob, Overrides, Seams, Site},
     yaml::tree,
 };
+
+pub(crate) const NOT_IN_RENDER: &str = "not-in-render";
 
 /// The renders of the unedited checkout, as far as there are any.
 pub(crate) type Baselines = HashMap<Arc<Unit>, Arc<Rendering>>;
@@ -48,7 +50,7 @@ pub(super) fn all<'a>(
     for container in measured.chain(skipped) {
         pods.entry(container.id.workload.clone()).or_default().push(container);
     }
-    let finder = Finder { seams, checkout, baselines };
+    let finder = Finder { seams, checkout, baselines, overrides: Overrides::find(checkout) };
     pods.into_iter().flat_map(|(workload, pod)| finder.pod(&workload, pod)).collect()
 }
 
@@ -68,6 +70,8 @@ fn start<'a>(
         unit: None,
         knob: None,
         location: None,
+        doubts: Vec::new(),
+        pod_level: Resources::default(),
         git: Resources::default(),
         after: Resources::default(),
         left_alone,
@@ -83,6 +87,7 @@ struct Finder<'f, 'a> {
     seams: &'f Seams<'a>,
     checkout: &'f Checkout,
     baselines: &'f Baselines,
+    overrides: Overrides,
 }
 
 impl<'a> Finder<'_, 'a> {
@@ -115,8 +120,26 @@ impl<'a> Finder<'_, 'a> {
                 container.git = rendered.resources;
             }
             container.after = container.git;
+            container.pod_level = self.pod_level(container, rendering.map(Arc::as_ref));
         }
         pod
+    }
+
+    /// From a render, or else from the pod spec that the seam is in.
+    fn pod_level(&self, container: &Planned<'_>, rendering: Option<&Rendering>) -> Resources {
+        let workload = &container.id.workload;
+        let pod_spec = Manifest::pod_spec_of(workload.kind.as_str());
+        let path = pod_spec.key("resources");
+        let written = || {
+            let place = &container.knob.as_ref()?.slots.get(&Field::MemoryLimit)?.place;
+            place.path.starts_with(&pod_spec).then_some(())?;
+            self.checkout.value_at(&place.with(path.clone())).ok()?
+        };
+        let resources = match rendering.and_then(|it| Some(&it.objects[it.workload(workload)?])) {
+            Some(object) => tree::get(&object.value, &path).map(|it| it.into_owned()),
+            None => written(),
+        };
+        Field::read_all(&resources.unwrap_or_default())
     }
 
     /// From a render, or else as the config names them.
@@ -160,6 +183,10 @@ impl<'a> Finder<'_, 'a> {
             [Field::MemoryLimit, Field::MemoryRequest].iter().find_map(|it| knob.slots.get(it));
         container.location = memory.map(|slot| self.checkout.locate(&slot.place));
         container.findings.append(&mut knob.findings);
+        container.doubts = self.overrides.over(&site, &knob);
+        if matches!(container.left_alone, None | Some(LeftAlone::NoAdvice)) {
+            container.findings.extend(absence(&site, &knob));
+        }
         container.git = knob.declared;
         if let (Effect::OperatorAt(name, path), Some(rendering)) = (&knob.effect, rendering)
             && let Some(index) = rendering.object(name)
@@ -170,6 +197,20 @@ impl<'a> Finder<'_, 'a> {
         container.knob = Some(knob);
         Ok(())
     }
+}
+
+/// What the files declare says nothing of a container that their render lacks.
+fn absence(site: &Site<'_>, knob: &Knob) -> Option<Finding> {
+    let (unit, rendering, id) = (site.unit?, site.rendering?, site.id);
+    let missing = match &knob.effect {
+        Effect::Pod => rendering.find(id).is_none().then(|| format!("{} {id}", id.workload.kind)),
+        Effect::Operator(name) | Effect::OperatorAt(name, _) => {
+            rendering.object(name).is_none().then(|| name.to_string())
+        }
+        Effect::Unseen(_) => None,
+    };
+    let message = format!("The {unit} renders no {}, so its seam may size nothing.", missing?);
+    Some(Finding::warning(NOT_IN_RENDER, message))
 }
 
 fn note_no_seam(container: &mut Planned<'_>) {

@@ -1,6 +1,8 @@
 //! Advice and seams together give a plan: for each container what Git says, what it should say,
 //! and the edits between the two. A plan is data; `verify` proves it and `report` prints it.
 
+mod admission;
+mod cautions;
 mod decide;
 mod limit_range;
 mod locate;
@@ -10,12 +12,12 @@ mod share;
 use std::{collections::BTreeMap, sync::Arc};
 
 pub(crate) use limit_range::LimitRange;
-pub(crate) use locate::{Baselines, units_for};
+pub(crate) use locate::{Baselines, NOT_IN_RENDER, units_for};
 pub(crate) use pod::Pod;
 
 use crate::{
     advice::{Advice, ContainerAdvice, Live},
-    checkout::{Checkout, Draft, Edit, Field, Location, Refusal, render::Unit},
+    checkout::{Checkout, Doubt, Draft, Edit, Field, Location, Refusal, render::Unit},
     finding::Finding,
     model::{ContainerId, Resources, Role},
     seam::{Found, Knob, Seams},
@@ -50,7 +52,11 @@ pub(crate) struct Planned<'a> {
     pub(crate) knob: Option<Knob>,
     /// Where its memory is written, or would be.
     pub(crate) location: Option<Location>,
-    /// Chart defaults included.
+    /// What its render leaves out, the certain first.
+    pub(crate) doubts: Vec<Doubt>,
+    /// What its pod sets for itself as a whole.
+    pod_level: Resources,
+    /// The defaults of charts and LimitRanges included.
     pub(crate) git: Resources,
     pub(crate) after: Resources,
     /// Why its own advice is not followed. A shared key may change it all the same.
@@ -113,16 +119,28 @@ pub(crate) fn build<'a>(
     baselines: &Baselines,
     rules: Rules,
 ) -> Plan<'a> {
-    let containers = locate::all(advice, seams, checkout, baselines);
+    let mut containers = locate::all(advice, seams, checkout, baselines);
+    let limit_ranges = limit_range::find(checkout, baselines);
+    containers.iter_mut().for_each(|it| limit_range::apply_defaults(it, &limit_ranges));
     let is_used =
         |found: &Found<'_>| containers.iter().any(|it| it.is_in_metrics() && found.matches(&it.id));
     let unused_seams = seams.all().filter(|found| !is_used(found)).collect();
-    let mut plan =
-        Plan { containers, unused_seams, limit_ranges: Vec::new(), findings: Vec::new() };
+    let mut plan = Plan { containers, unused_seams, limit_ranges, findings: Vec::new() };
     share::settle(&mut plan, checkout, rules);
-    plan.limit_ranges = limit_range::find(checkout, baselines);
-    limit_range::check(&mut plan);
+    refuse_the_overridden(&mut plan);
+    admission::enforce(&mut plan);
     plan
+}
+
+fn refuse_the_overridden(plan: &mut Plan<'_>) {
+    for index in 0..plan.containers.len() {
+        if let Some(doubt) = plan.containers[index].doubts.iter().find(|it| it.is_certain) {
+            let why = format!("{}, so an edit would not take effect", doubt.why);
+            let refusal = Refusal::at(doubt.at.clone(), why)
+                .help("size it in this patch, or move the amounts from here to the seam");
+            plan.refuse(index, &refusal);
+        }
+    }
 }
 
 impl<'a> Plan<'a> {

@@ -52,7 +52,7 @@ impl Plan<'_> {
         for pod in self.pods().filter(|pod| pod.workload.kind.as_str() == "DaemonSet") {
             let total = clusters.entry(pod.workload.cluster.as_deref()).or_default();
             let add =
-                |total: &mut Bytes, request| total.0 = total.0.saturating_add(pod.request(request));
+                |total: &mut Bytes, request| total.0 = total.0.saturating_add(pod.total(request));
             add(&mut total.before, &|it| it.request(&it.git));
             add(&mut total.after, &|it| it.request(&it.after));
             add(&mut total.lowered, &|it| match it.decisions.get(&Field::MemoryRequest) {
@@ -65,8 +65,14 @@ impl Plan<'_> {
 }
 
 impl Pod<'_> {
+    /// What it sets for itself as a whole, in `spec.resources`.
+    pub(super) fn own_resources(&self) -> Resources {
+        let mut seen = self.containers.iter().map(|container| container.pod_level);
+        seen.find(|it| *it != Resources::default()).unwrap_or_default()
+    }
+
     /// As the scheduler counts it: an init container runs before the others, not beside them.
-    fn request(&self, of: &dyn Fn(&Planned<'_>) -> u64) -> u64 {
+    pub(super) fn total(&self, of: &dyn Fn(&Planned<'_>) -> u64) -> u64 {
         let (init, lasting): (Vec<_>, Vec<_>) =
             present(self.containers).partition(|it| it.role == Role::Init);
         let lasting = lasting.into_iter().map(of).fold(0, u64::saturating_add);

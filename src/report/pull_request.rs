@@ -93,6 +93,11 @@ fn lead(advice: &Advice, plan: &Plan<'_>, pods: &[Pod<'_>]) -> Vec<String> {
     let to_review = [
         (plan.refusals().count(), "edit", "refused"),
         (unproven, "edit", "not proven by a render"),
+        (
+            plan.changed().filter(|it| it.differs_from_live()).count(),
+            "edit",
+            "where Git and the live value differ",
+        ),
         (errors, "error", "among the findings"),
         (plan.findings.len(), "finding", "about other files in the checkout"),
     ];

@@ -12,6 +12,7 @@ pub(crate) mod linstor_cluster;
 pub(crate) mod linstor_satellite;
 mod manifest;
 mod map;
+mod overrides;
 pub(crate) mod patches;
 mod site;
 mod values;
@@ -20,6 +21,7 @@ use std::collections::BTreeMap;
 
 pub(crate) use flux_instance::controllers as flux_controllers;
 pub(crate) use map::{Found, Seams};
+pub(crate) use overrides::Overrides;
 pub(crate) use site::Site;
 
 use crate::{

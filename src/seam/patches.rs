@@ -64,6 +64,18 @@ impl Patch {
         })
     }
 
+    /// Whether its target depends on more than `selects` looks at.
+    pub(super) fn has_selector(&self) -> bool {
+        ["labelSelector", "annotationSelector", "namespace"]
+            .iter()
+            .any(|key| !self.target[key].is_null())
+    }
+
+    /// The kind of object that it is for, if it says.
+    pub(super) fn kind(&self) -> &str {
+        self.target["kind"].as_str().unwrap_or(self.body.kind())
+    }
+
     /// The one workload that it is for, unless its target may be several.
     pub(crate) fn only_target(&self) -> Option<(&str, &str)> {
         if self.target.is_null() {

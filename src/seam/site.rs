@@ -69,6 +69,11 @@ impl Site<'_> {
         chosen.map(|(key, covers)| Ok((self.path(key)?, covers))).transpose()
     }
 
+    /// The key of the amount itself.
+    pub(super) fn whole_key(&self, field: Field) -> Result<Option<Path>, Refusal> {
+        Ok(self.key_for(field)?.map(|(key, covers)| key.join(&field.path()[covers.len()..])))
+    }
+
     /// The containers in this one's list, in order, if a render shows the pod.
     pub(super) fn rendered_order(&self) -> Option<Vec<String>> {
         let rendering = self.rendering?;

@@ -21,7 +21,9 @@ fn locate(site: &Site<'_>) -> Result<Knob, Refusal> {
         .help("give the chart a `path`, `values` or `defined_in`")
     };
     let chart = site.chart().ok_or_else(no_values)?;
-    let first = chart.layers.first().ok_or_else(no_values)?;
+    let mut editable = chart.layers.iter().filter(|layer| !chart.read_only.contains(layer));
+    let first = editable.next().ok_or_else(no_values)?;
+    let last = editable.next_back().unwrap_or(first);
     let defaults = chart.folder.as_deref().map(|folder| site.checkout.chart_defaults(folder));
     let effect = match site.spec.object.clone().zip(site.spec.rendered_at.as_ref()) {
         Some((object, path)) => Effect::OperatorAt(object, site.path(path)?),
@@ -47,7 +49,18 @@ fn locate(site: &Site<'_>) -> Result<Knob, Refusal> {
         let fresh = || Ok(Slot { place: first.join(&whole), scaffold: Vec::new() });
         reader.read(field, default, &layers, fresh)?;
     }
-    Ok(reader.finish())
+    let mut knob = reader.finish();
+    // What a read-only layer sets is overridden in the inline values, which come last.
+    for slot in knob.slots.values_mut() {
+        let key_in = |layer: &Place| {
+            let key = slot.place.path.strip_prefix(&layer.path[..])?;
+            (layer.join(key) == slot.place).then(|| Path::from(key))
+        };
+        if let Some(key) = chart.read_only.iter().find_map(key_in) {
+            slot.place = last.join(&key);
+        }
+    }
+    Ok(knob)
 }
 
 /// Helm replaces a list whole, so an item can be edited only in the last layer that has the list.
@@ -63,6 +76,7 @@ fn home_of_list<'a>(
         matches!(site.checkout.value_at(&layer.join(path)), Ok(Some(_)))
     };
     let home = chart.layers.iter().rev().find(|layer| has(layer, &list));
+    let home = home.filter(|layer| !chart.read_only.contains(layer));
     home.filter(|layer| has(layer, &item)).ok_or_else(|| {
         let at = site.checkout.locate(&home.unwrap_or(first).join(&list));
         Refusal::at(at, format!("`{item}` is not in these values"))

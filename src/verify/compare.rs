@@ -40,6 +40,13 @@ pub(super) fn renders(
     for container in changes {
         match excuse(container, &mut expected, &mut actual) {
             Err(refusal) if container.unit.as_deref() == Some(unit) => return Err(refusal),
+            // Nothing says which of its readers is deployed, so it must hold in each that has it.
+            Err(refusal) if container.unit.is_none() && before.find(&container.id).is_some() => {
+                let why = format!("in the {unit}, {}", refusal.why);
+                return Err(Refusal::at(refusal.at, why).help(
+                    "give the seam the `kustomization` that is deployed; `plimsoll init` finds the place that works",
+                ));
+            }
             _ => {}
         }
     }

@@ -57,6 +57,7 @@ pub(crate) fn prove<'c>(
         }
         // With an edit refused or added it is another change, which is proved afresh.
         if edits(plan) == tried {
+            plan.add_cautions();
             return Verified { draft, renders };
         }
     }
@@ -77,9 +78,9 @@ pub(crate) fn follow_up(
     }
 }
 
-/// A base or a component may be built into more than the config names.
+/// A manifest, a base or a component may be built into more than the config names.
 fn other_kustomizations(plan: &Plan<'_>, checkout: &Checkout) -> impl Iterator<Item = Arc<Unit>> {
-    let is_built = |it: &Planned<'_>| matches!(it.unit.as_deref(), Some(Unit::Kustomization(_)));
+    let is_built = |it: &Planned<'_>| !is_in_chart(it);
     let files =
         if plan.changed().any(is_built) { checkout.files_under("".as_ref()) } else { Vec::new() };
     Kustomization::roots(&files, checkout).0.into_iter().map(Unit::Kustomization).map(Arc::new)
@@ -91,9 +92,15 @@ enum Verdict {
     Disproven(Refusal),
 }
 
+fn is_in_chart(container: &Planned<'_>) -> bool {
+    container.unit.as_deref().and_then(Unit::chart).is_some()
+}
+
+/// A kustomization only passes a chart's values on: `seam::Overrides` looks at its patches.
 fn touches(container: &Planned<'_>, unit: &Unit) -> bool {
+    let can_show_it = unit.chart().is_some() || !is_in_chart(container);
     container.unit.as_deref() == Some(unit) && !container.edits.is_empty()
-        || container.edits.iter().any(|edit| unit.reads(&edit.place.file))
+        || can_show_it && container.edits.iter().any(|edit| unit.reads(&edit.place.file))
 }
 
 fn trial(
@@ -137,6 +144,12 @@ fn record(plan: &mut Plan<'_>, unit: &Unit, verdict: Verdict) {
             Verdict::Disproven(refusal) => plan.refuse(index, refusal),
             Verdict::NotRendered(why) if is_own => {
                 container.proof = Some(Proof::Unproven(why.clone()))
+            }
+            Verdict::NotRendered(why)
+                if container.proof == Some(Proof::Parsed) && container.unit.is_none() =>
+            {
+                container.proof =
+                    Some(Proof::Unproven(format!("the {unit} reads the edited file: {why}")))
             }
             Verdict::NotRendered(why) => {
                 let message =

@@ -154,7 +154,7 @@ fn a_pod_is_judged_with_the_containers_that_only_the_render_shows() {
     let range = "kind: LimitRange\nmetadata: {name: floor, namespace: net}\nspec: {limits: [{type: Container, max: {memory: 512Mi}}]}\n";
     let summary = repo.file("limits.yaml", range).patch("-n net").stderr;
     assert_says(&summary, "has memory.max through the LimitRange floor");
-    assert_says(&summary, "over-limit-range (error, net/agent/agent): 896Mi is over the 512Mi");
+    assert_says(&summary, "896Mi is over the maximum of 512Mi");
 }
 
 #[test]

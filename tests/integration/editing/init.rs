@@ -94,5 +94,5 @@ fn a_flux_kustomization_gives_the_namespace_and_its_patches_are_pointed_out() {
     let listing =
         Repo::new().file("flux.yaml", flux).file("edge/relay.yaml", &relay).init("").success();
     assert_says(&listing, "DaemonSet edge/relay relay manifest in edge/relay.yaml");
-    assert_says(&listing, "flux.yaml:5: these patches set memory");
+    assert_says(&listing, "flux.yaml:5: this patch may set memory");
 }

@@ -1,10 +1,12 @@
 //! `patch`, `init` and `demo` on checkouts made for each test, with real helm, kustomize and git.
 
+mod admission;
 mod charts;
 mod consistency;
 mod gitops;
 mod init;
 mod operators;
+mod overrides;
 mod repo;
 mod safety;
 

@@ -138,6 +138,10 @@ impl Repo {
         Run::of(&mut self.command("patch", &format!("--snapshot history.parquet {words}")))
     }
 
+    pub(super) fn drift(&self, words: &str) -> Run {
+        Run::of(&mut self.command("drift", &format!("--snapshot history.parquet {words}")))
+    }
+
     /// Applies the printed diff with git, and checks that a second run has nothing to add.
     #[track_caller]
     pub(super) fn apply(&self, words: &str) -> Run {
