@@ -34,7 +34,7 @@ pub(super) fn probe(search: &Search<'_>, candidate: &Candidate) -> Discovery {
     if !may_matter(search, &chart) {
         return Discovery::default();
     }
-    let unit = Unit::Chart(chart.clone());
+    let unit = Unit::from(chart.clone());
     let mut found = match search.renderer.baseline(&unit) {
         Ok(rendering) => Prober::new(search, &chart).run(&unit, &rendering),
         Err(Unrendered::Unavailable(why)) => remote::guess(search, &chart, &why),
@@ -192,7 +192,7 @@ impl<'a> Prober<'a> {
         let rendering = self
             .search
             .renderer
-            .render(&Unit::Chart(probe), &self.search.checkout.unedited())
+            .render(&Unit::from(probe), &self.search.checkout.unedited())
             .ok()?;
         let leaf = |amount: Option<u64>| {
             (0..leaves.len())

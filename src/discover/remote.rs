@@ -49,7 +49,7 @@ pub(super) fn guess(search: &Search<'_>, chart: &Chart, why_unrendered: &str) ->
     };
     found
         .unexplored
-        .push((Unit::Chart(chart.clone()).location(), format!("{why_unrendered}{hint}")));
+        .push((Unit::from(chart.clone()).location(), format!("{why_unrendered}{hint}")));
     found
 }
 

@@ -39,7 +39,7 @@ impl<'a> Seams<'a> {
             }
         }
         let chart = |(name, spec): (&'a String, _)| {
-            (name.as_str(), Chart::new(name, spec, checkout).map(Unit::Chart).map(Arc::new))
+            (name.as_str(), Chart::new(name, spec, checkout).map(Unit::from).map(Arc::new))
         };
         let kustomization = |folder: &'a PathBuf| {
             (folder, Kustomization::new(folder, checkout).map(Unit::Kustomization).map(Arc::new))

@@ -22,7 +22,7 @@ use crate::yaml::Value;
 /// What is rendered in one go.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Unit {
-    Chart(Chart),
+    Chart(Box<Chart>),
     Kustomization(Kustomization),
 }
 
@@ -49,6 +49,12 @@ impl Unit {
             Self::Kustomization(kustomization) => Some(&kustomization.folder),
         };
         Location { file: file.cloned().unwrap_or_default(), line: None }
+    }
+}
+
+impl From<Chart> for Unit {
+    fn from(chart: Chart) -> Self {
+        Self::Chart(Box::new(chart))
     }
 }
 

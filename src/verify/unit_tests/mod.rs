@@ -108,7 +108,7 @@ fn cases_in(file: &FilePath, chart: &Chart, checkout: &Checkout) -> Vec<Case> {
         let mut settings = suite.clone();
         settings.as_object_mut().and_then(|it| it.remove("tests"));
         for (number, test) in tree::items(&suite["tests"]).iter().enumerate() {
-            let unit = Unit::Chart(as_tested(chart, file, [suite, test], checkout));
+            let unit = Unit::from(as_tested(chart, file, [suite, test], checkout));
             let asserts = Path::of("tests").then(Step::Index(number)).key("asserts");
             for (index, assertion) in tree::items(&test["asserts"]).iter().enumerate() {
                 let path = asserts.then(Step::Index(index));
