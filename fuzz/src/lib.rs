@@ -8,7 +8,10 @@ mod units;
 #[path = "../../src/yaml/mod.rs"]
 mod yaml;
 
+use std::sync::LazyLock;
+
 pub use prometheus::replies;
+use regex::Regex;
 use serde_json::{Value, json};
 use units::{Bytes, Millicores, Period};
 use yaml::{Dialect, Path, Stream, tree};
@@ -35,12 +38,12 @@ pub fn durations(text: &str) {
 }
 
 pub fn templates(text: &str) {
-    let stream = edit(text, Dialect::GoTemplate);
-    let braces = |text: &str| text.matches("{{").count();
-    assert!(
-        stream.is_none_or(|edited| braces(edited.text()) >= braces(text)),
-        "an action was lost"
-    );
+    // Only a closed action is one: Go refuses a template with any other.
+    static ACTION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"\{\{[^{}"`]*\}\}"#).unwrap());
+    let actions = |text: &str| ACTION.find_iter(text).count();
+    if let Some(edited) = edit(text, Dialect::GoTemplate) {
+        assert!(actions(edited.text()) >= actions(text), "an action was lost");
+    }
 }
 
 pub fn splicer(text: &str) {

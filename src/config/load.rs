@@ -45,7 +45,16 @@ pub(crate) fn load(sources: &Sources<'_>) -> Result<Config> {
 /// Parses one layer. `origin` names it in errors.
 pub(crate) fn parse(text: &str, origin: &str) -> Result<Config> {
     check_version(text, origin)?;
-    let config: Config = serde_saphyr::from_str(text).map_err(|error| explain(&error, origin))?;
+    let config: Config = serde_saphyr::from_str(text).map_err(|error| {
+        let error = explain(&error, origin);
+        match text.lines().position(|line| line.contains('\u{a0}')) {
+            Some(index) => error.help(format!(
+                "line {} has a no-break space, which YAML does not take for a space",
+                index + 1
+            )),
+            None => error,
+        }
+    })?;
     if config.version.is_none() {
         return Err(Error::usage(format!("{origin} has no version"))
             .help(format!("begin the file with `version: {VERSION}`")));
@@ -111,6 +120,9 @@ fn explain(error: &serde_saphyr::Error, origin: &str) -> Error {
         .location()
         .map_or_else(|| origin.to_owned(), |at| format!("{origin}:{}:{}", at.line(), at.column()));
     let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(head, _)| head);
+    if message.starts_with("invalid u32") {
+        return Error::usage(format!("{place}: expected a whole number, without quotes"));
+    }
     if let Some((_, limit)) = message.split_once("budget breached: ") {
         let limit = if limit.starts_with("Depth") {
             "64 levels"

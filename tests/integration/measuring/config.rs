@@ -26,6 +26,8 @@ fn a_bad_config_names_the_place_and_the_way_out() {
         "version: 1\npolicys: []",
         "config.yaml:2:1: unknown name `policys`\nhelp: did you mean `policies`?",
     );
+    assert_refused("version: '1'", "config.yaml:1:10: expected a whole number, without quotes");
+    assert_refused("version:\u{a0}1", "line 1 has a no-break space");
     assert_refused("policies: []", "begin the file with `version: 1`");
     assert_refused("version: 2\nnew_key: 1", "this release reads version 1");
     assert_refused(
