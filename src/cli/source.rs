@@ -90,10 +90,13 @@ impl std::fmt::Debug for SourceArgs {
 
 impl SourceArgs {
     pub(super) fn advise(&self, config: &Config) -> Result<Advice> {
-        self.metered(|meter| {
-            let history = self.history(config, drivers_named_by(config), meter)?;
-            Ok(meter.time("sizing", || sizing::advise(&history, config)))
-        })
+        self.metered(|meter| self.advise_with(config, meter))
+    }
+
+    pub(super) fn advise_with(&self, config: &Config, meter: &Meter) -> Result<Advice> {
+        let history = self.history(config, drivers_named_by(config), meter)?;
+        meter.hide_bar();
+        Ok(meter.time("sizing", || sizing::advise(&history, config)))
     }
 
     pub(super) fn is_given(&self, config: &Config) -> bool {
@@ -104,9 +107,9 @@ impl SourceArgs {
     pub(super) fn metered<T>(&self, work: impl FnOnce(&Meter) -> Result<T>) -> Result<T> {
         let meter = Meter::new();
         let outcome = work(&meter);
-        let phases = meter.finish();
+        meter.hide_bar();
         if self.timings {
-            console::note(&report::timings::render(&phases));
+            console::note(&report::timings::render(&meter.into_phases()));
         }
         outcome
     }

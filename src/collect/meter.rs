@@ -65,9 +65,11 @@ impl Meter {
         }
     }
 
-    /// Takes the bar off the terminal and gives the phases so far.
-    pub(crate) fn finish(&self) -> Vec<Phase> {
+    pub(crate) fn hide_bar(&self) {
         self.bar.finish_and_clear();
-        self.phases.take()
+    }
+
+    pub(crate) fn into_phases(self) -> Vec<Phase> {
+        self.phases.into_inner()
     }
 }

@@ -11,6 +11,7 @@ use crate::{
     advice::Advice,
     checkout::{Checkout, FileChange, render::Reach},
     cli::{console, reporting::output, settings::SettingsArgs, source::SourceArgs},
+    collect::Meter,
     error::{Error, Result},
     plan::{Plan, Proof},
     report::{
@@ -73,6 +74,10 @@ pub(in crate::cli) struct Args {
 
 impl Args {
     pub(super) fn run(self) -> Result<ExitCode> {
+        self.source.metered(|meter| self.patch(meter))
+    }
+
+    fn patch(&self, meter: &Meter) -> Result<ExitCode> {
         if self.no_verify && self.require_render {
             return Err(
                 Error::usage("both --no-verify and --require-render were given").help("keep one")
@@ -92,17 +97,17 @@ impl Args {
             self.fetch.reach()
         };
         let survey = Survey::new(&config, &checkout, reach)?;
-        let advice = self.source.advise(&config)?;
+        let advice = self.source.advise_with(&config, meter)?;
 
-        let mut plan = survey.plan(&advice, self.lower);
-        let mut verified = survey.prove(&mut plan);
+        let mut plan = meter.time("plan", || survey.plan(&advice, self.lower));
+        let mut verified = meter.time("proof", || survey.prove(&mut plan));
         if let Some(folder) = &self.out {
             let files = standalone::render(&plan, &verified).map_err(Error::failed)?;
             self.judge(&plan, files.len())?;
             self.save_report(&advice, &plan)?;
             return save(folder, files).map(|()| ExitCode::SUCCESS);
         }
-        survey.follow_up(&mut plan, &mut verified);
+        meter.time("follow-up", || survey.follow_up(&mut plan, &mut verified));
         let changes = verified.draft.changes();
         self.judge(&plan, changes.len())?;
         self.save_report(&advice, &plan)?;

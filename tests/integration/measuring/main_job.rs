@@ -1,7 +1,7 @@
 use super::{on_both, relay};
 use crate::support::{
-    cluster::{Cluster, Container, DAY, HOUR, Pod, WINDOW},
-    program::{advise, ask, plimsoll},
+    cluster::{Cluster, Container, DAY, END, HOUR, Pod, WINDOW},
+    program::{Run, advise, ask, plimsoll},
     proxy::{Proxy, Reply},
     server::Store,
 };
@@ -88,4 +88,18 @@ fn wrong_usage_is_exit_2() {
     plimsoll(["advise", "--preset", "cosystack"]).fails(2, "presets: cozystack");
     plimsoll(["advise", "--url", "localhost:1", "--snapshot", "a"])
         .fails(2, "both --url and --snapshot");
+}
+
+#[test]
+fn a_progress_bar_is_drawn_on_a_terminal_and_nowhere_else() {
+    let server = Store::VictoriaMetrics.holding(&usual_cluster());
+    let line =
+        format!("'{}' advise --url {} --end {END}", env!("CARGO_BIN_EXE_plimsoll"), server.url);
+    let mut script = std::process::Command::new("script");
+    script
+        .args(["--quiet", "--return", "--command", &line, "/dev/null"])
+        .env("TERM", "xterm")
+        .env_remove("NO_COLOR");
+    assert!(Run::of(&mut script).success().contains(" queries, "));
+    assert_eq!(ask("advise", &server.url, &[]).stderr, "");
 }

@@ -222,3 +222,23 @@ fn a_driver_that_was_stored_under_another_query_is_not_used() {
     define("vector(2)");
     assert_eq!(advise_from(&path, &flags).report().run_findings(), ["driver-not-stored"]);
 }
+
+#[test]
+fn the_timings_of_patch_include_its_renders() {
+    let folder = tempfile::tempdir().unwrap();
+    let (history, demo) = (
+        snapshot(&usual_cluster(), folder.path(), &[]),
+        concat!(env!("CARGO_MANIFEST_DIR"), "/demo"),
+    );
+    let run =
+        plimsoll(["patch", "--timings", "--repo", demo, "--snapshot", history.to_str().unwrap()]);
+    let phases = run
+        .stderr
+        .lines()
+        .skip_while(|line| !line.starts_with("PHASE"))
+        .filter_map(|line| line.split(' ').next());
+    assert_eq!(
+        Vec::from_iter(phases),
+        ["PHASE", "snapshot", "sizing", "plan", "proof", "follow-up", "total"]
+    );
+}
