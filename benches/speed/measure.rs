@@ -19,7 +19,7 @@ use crate::{
     support::{
         program::{Report, Run, command},
         proxy::Proxy,
-        server::{Server, Store, wait_until},
+        server::{Server, Store, http, wait_until},
     },
     synthetic::{self, Peaks, Shape},
 };
@@ -88,18 +88,31 @@ pub(crate) fn peak_mib(command: &mut Command, output: &Path) -> u64 {
     peak_kib / 1024
 }
 
+/// A real Prometheus holds only the last hours in its head, which is slower to read than a block.
+fn move_head_to_a_block(server: &mut Server) {
+    let reply = http().post(format!("{}/api/v1/admin/tsdb/snapshot", server.url)).send().unwrap();
+    let reply: serde_json::Value = serde_json::from_slice(&reply.bytes().unwrap()).unwrap();
+    let [data, old] = ["data", "old"].map(|name| server.folder.path().join(name));
+    fs::rename(&data, &old).unwrap();
+    fs::rename(old.join("snapshots").join(reply["data"]["name"].as_str().unwrap()), data).unwrap();
+    server.restart(&[]);
+    fs::remove_dir_all(old).unwrap();
+}
+
 impl Bench {
     pub(crate) fn load(store: Store, shape: Shape) -> Self {
         eprintln!("loading {shape:?} into {store:?}");
-        let server = store.start(if store == Store::VictoriaMetrics {
-            &["-search.disableCache"]
-        } else {
-            &[]
+        let mut server = store.start(match store {
+            Store::VictoriaMetrics => &["-search.disableCache"],
+            Store::Prometheus => &["--web.enable-admin-api"],
         });
         let mut true_peaks = Peaks::new();
         server.load_all(
             synthetic::pods(shape).inspect(|pod| synthetic::note_peaks(pod, &mut true_peaks)),
         );
+        if store == Store::Prometheus {
+            move_head_to_a_block(&mut server);
+        }
         let bench = Self { server, true_peaks, folder: TempDir::new().unwrap() };
         if store == Store::VictoriaMetrics {
             // A store that has run for days has merged its parts.

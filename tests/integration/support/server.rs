@@ -27,7 +27,7 @@ pub(crate) struct Server {
     pub(crate) store: Store,
     pub(crate) url: String,
     process: Option<Child>,
-    folder: TempDir,
+    pub(crate) folder: TempDir,
 }
 
 impl Store {
