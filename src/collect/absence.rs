@@ -1,5 +1,7 @@
 //! Finds out why there is nothing to measure, so that the error can name the cause.
 
+use std::collections::BTreeSet;
+
 use super::{
     dialect::Dialect, peaks::WORKING_SET, query::query, reader::Reader, roster::Roster,
     scope::Scope,
@@ -58,7 +60,7 @@ pub(super) async fn pod_level_only(
                 .values()
                 .all(|container| container.track(Measure::WorkingSet).is_none())
     });
-    let unmeasured: std::collections::BTreeSet<_> = unmeasured.map(|(id, _)| id).collect();
+    let unmeasured: BTreeSet<_> = unmeasured.map(|(id, _)| id).collect();
     let rows = reader
         .at_end(query!("pod_level"), &Scope::pods(cadvisor, unmeasured.iter().copied()))
         .await?;

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     error::Result,
-    history::{History, Measure},
+    history::{History, Measure, coarsest_interval},
 };
 
 const SHORTEST_RATE_SECONDS: u64 = 300;
@@ -21,8 +21,7 @@ pub(super) async fn read(
     history: &mut History,
     cadvisor: &[Dialect],
 ) -> Result<()> {
-    let coarsest =
-        history.context.resolution.values().filter_map(crate::history::coarsest_interval).max();
+    let coarsest = history.context.resolution.values().filter_map(coarsest_interval).max();
     let rate_seconds = SHORTEST_RATE_SECONDS
         .max(coarsest.map_or(0, |interval| interval.seconds().unsigned_abs()) * SAMPLES_PER_RATE);
     let usage = query!("cpu").with("RATE", format!("{rate_seconds}s")).in_thousandths();

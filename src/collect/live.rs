@@ -1,6 +1,6 @@
 //! What runs at the window's end: containers, their roles, and their requests and limits.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use futures_util::try_join;
 
@@ -129,7 +129,7 @@ impl LiveState {
             .iter()
             .chain(&self.apps.limits)
             .flat_map(|row| roster.find_container(&row.labels));
-        let has_listing: std::collections::BTreeSet<_> = (self.apps.last_seen.iter())
+        let has_listing: BTreeSet<_> = (self.apps.last_seen.iter())
             .flat_map(|row| roster.find(&row.labels))
             .map(|pod| &pod.workload)
             .collect();

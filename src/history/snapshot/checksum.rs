@@ -4,7 +4,7 @@
 use super::MEASURE_COLUMNS;
 use crate::history::History;
 
-/// FNV-1a over 64-bit words.
+/// FNV-1a over 64-bit words, rotated so that high bits reach low ones.
 struct Checksum(u64);
 
 impl Checksum {

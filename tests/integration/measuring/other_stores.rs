@@ -8,7 +8,7 @@ use super::{
 use crate::support::{
     cluster::{Cluster, Container, DAY, Pod, WINDOW},
     program::advise,
-    proxy::{Proxy, Reply, Request},
+    proxy::{Proxy, Reply, Request, forward_to},
     server::Store,
 };
 
@@ -88,18 +88,10 @@ fn downsampled_store() {
         .label("block", "5m")]);
     let (raw_only, all_blocks) =
         (Store::Prometheus.holding(&raw), Store::Prometheus.holding(&raw.and(maxima)));
-    let coarse = Proxy::before(&all_blocks.url, |request, forward| forward(&request));
-    let coarse_url = coarse.url.clone();
-    let thanos = Proxy::before(&raw_only.url, move |request, forward| {
-        if request.parameter("max_source_resolution") != "5m" {
-            return forward(&request);
-        }
-        let reply = crate::support::server::http()
-            .post(format!("{coarse_url}{}", request.path))
-            .form(&request.parameters)
-            .send()
-            .unwrap();
-        Reply::new(reply.status().as_u16(), reply.bytes().unwrap())
+    let [raw_only, all_blocks] = [&raw_only, &all_blocks].map(|server| forward_to(&server.url));
+    let thanos = Proxy::new(move |request| match request.parameter("max_source_resolution") {
+        "5m" => all_blocks(&request),
+        _ => raw_only(&request),
     });
     let report = advise(&thanos.url, &[]).report();
     assert_eq!(

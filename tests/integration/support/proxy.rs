@@ -71,30 +71,28 @@ impl Proxy {
         upstream: &str,
         answer: impl Fn(Request, &dyn Fn(&Request) -> Reply) -> Reply + Send + Sync + 'static,
     ) -> Self {
-        let (upstream, client) = (upstream.to_owned(), http());
-        let forward = move |request: &Request| {
-            let mut outgoing =
-                client.post(format!("{upstream}{}", request.path)).form(&request.parameters);
-            if let Some(encodings) = request.header("accept-encoding") {
-                outgoing = outgoing.header("accept-encoding", encodings);
-            }
-            let Ok(reply) = outgoing.send() else { return Reply::new(502, "the store is gone") };
-            let encoding = reply
-                .headers()
-                .get("content-encoding")
-                .map(|value| value.to_str().unwrap().to_owned());
-            let headers =
-                Vec::from_iter(encoding.map(|value| ("content-encoding".to_owned(), value)));
-            Reply {
-                headers,
-                ..Reply::new(reply.status().as_u16(), reply.bytes().unwrap_or_default())
-            }
-        };
+        let forward = forward_to(upstream);
         Self::new(move |request| answer(request, &forward))
     }
 
     pub(crate) fn requests(&self) -> Vec<Request> {
         self.seen.lock().unwrap().clone()
+    }
+}
+
+pub(crate) fn forward_to(upstream: &str) -> impl Fn(&Request) -> Reply + use<> {
+    let (upstream, client) = (upstream.to_owned(), http());
+    move |request: &Request| {
+        let mut outgoing =
+            client.post(format!("{upstream}{}", request.path)).form(&request.parameters);
+        if let Some(encodings) = request.header("accept-encoding") {
+            outgoing = outgoing.header("accept-encoding", encodings);
+        }
+        let Ok(reply) = outgoing.send() else { return Reply::new(502, "the store is gone") };
+        let encoding =
+            reply.headers().get("content-encoding").map(|value| value.to_str().unwrap().to_owned());
+        let headers = Vec::from_iter(encoding.map(|value| ("content-encoding".to_owned(), value)));
+        Reply { headers, ..Reply::new(reply.status().as_u16(), reply.bytes().unwrap_or_default()) }
     }
 }
 
