@@ -66,6 +66,10 @@ impl Field {
         if self.is_memory() { Bytes(amount).to_string() } else { Millicores(amount).to_string() }
     }
 
+    pub(crate) fn spell_or_none(self, amount: Option<u64>) -> String {
+        amount.map_or("none".into(), |amount| self.spell(amount))
+    }
+
     /// The valid amounts in a rendered `resources`.
     pub(crate) fn read_all(value: &Value) -> Resources {
         let mut resources = Resources::default();

@@ -18,7 +18,7 @@ pub(super) async fn read(
 ) -> Result<Vec<(String, Track)>> {
     let mut clusters: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for (pod, name, container) in history.containers() {
-        let cluster = pod.workload.cluster.as_deref().unwrap_or_default();
+        let cluster = pod.workload.cluster_name();
         clusters
             .entry(cluster)
             .or_default()

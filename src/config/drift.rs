@@ -83,10 +83,8 @@ pub(crate) struct Exception {
 
 impl Exception {
     pub(crate) fn covers(&self, container: &ContainerId, finding: &str) -> bool {
-        let cluster = container.workload.cluster.as_deref().unwrap_or_default();
         self.pattern.matches(container)
-            && self.cluster.as_ref().is_none_or(|glob| glob.matches(cluster))
-            && self.kind.as_ref().is_none_or(|kind| kind.selects(&container.workload.kind))
+            && container.workload.is_within(self.cluster.as_ref(), self.kind.as_ref())
             && self.findings.as_ref().is_none_or(|ids| ids.iter().any(|id| id == finding))
     }
 

@@ -40,10 +40,8 @@ pub(crate) struct Policy {
 
 impl Policy {
     pub(crate) fn matches(&self, id: &ContainerId, role: Role) -> bool {
-        let cluster = id.workload.cluster.as_deref().unwrap_or_default();
         self.pattern.matches(id)
-            && self.cluster.as_ref().is_none_or(|glob| glob.matches(cluster))
-            && self.kind.as_ref().is_none_or(|kind| kind.selects(&id.workload.kind))
+            && id.workload.is_within(self.cluster.as_ref(), self.kind.as_ref())
             && self.role.is_none_or(|wanted| wanted == role)
     }
 

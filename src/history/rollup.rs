@@ -132,8 +132,7 @@ fn usage<'a>(
     let uncached =
         is_mostly_cache.then(|| highest(pods.iter().filter_map(PodUsage::without_cache)));
 
-    let resolution =
-        history.context.resolution.get(id.workload.cluster.as_deref().unwrap_or_default());
+    let resolution = history.context.resolution.get(id.workload.cluster_name());
     let store_has_data = |hour| resolution.unwrap_or(&hourly).get(hour).is_some();
     let mut kills: Vec<_> =
         pods.iter().flat_map(|pod| kills(pod.container, store_has_data)).collect();

@@ -54,7 +54,7 @@ impl Selection {
     pub(crate) fn includes(&self, workload: &WorkloadId) -> bool {
         self.includes_kind(&workload.kind)
             && allows(&self.namespaces, &workload.namespace)
-            && allows(&self.clusters, workload.cluster.as_deref().unwrap_or_default())
+            && allows(&self.clusters, workload.cluster_name())
     }
 
     pub(crate) fn cluster_label(&self) -> &str {

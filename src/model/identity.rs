@@ -2,6 +2,7 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
+use super::Glob;
 use crate::units::deserialize_from_str;
 
 /// A workload's kind. Built-in kinds get their canonical spelling, whatever was typed or stored.
@@ -69,6 +70,19 @@ pub(crate) struct WorkloadId {
     pub(crate) namespace: String,
     pub(crate) name: String,
     pub(crate) kind: Kind,
+}
+
+impl WorkloadId {
+    /// Empty where its series name no cluster.
+    pub(crate) fn cluster_name(&self) -> &str {
+        self.cluster.as_deref().unwrap_or_default()
+    }
+
+    /// Whether it passes a config entry's optional `cluster` and `kind`.
+    pub(crate) fn is_within(&self, cluster: Option<&Glob>, kind: Option<&Kind>) -> bool {
+        cluster.is_none_or(|glob| glob.matches(self.cluster_name()))
+            && kind.is_none_or(|kind| kind.selects(&self.kind))
+    }
 }
 
 /// `namespace/workload`

@@ -54,7 +54,7 @@ fn against_live(container: &Planned<'_>) -> Option<Finding> {
         let Some(git) = field.of(&container.git).filter(|&git| Some(git) != running) else {
             continue;
         };
-        let shown = running.map_or("none".to_owned(), |amount| field.spell(amount));
+        let shown = field.spell_or_none(running);
         differences.push(format!("{field} is {} in Git and {shown} live", field.spell(git)));
         let below = field.of(&container.after).filter(|&new| Some(new) < running);
         cuts.extend(below.map(|new| {

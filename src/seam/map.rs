@@ -82,10 +82,8 @@ impl<'a> Seams<'a> {
 
 impl Found<'_> {
     pub(crate) fn matches(self, id: &ContainerId) -> bool {
-        let cluster = id.workload.cluster.as_deref().unwrap_or_default();
         self.pattern.matches(id)
-            && self.spec.kind.as_ref().is_none_or(|kind| kind.selects(&id.workload.kind))
-            && self.spec.cluster.as_ref().is_none_or(|glob| glob.matches(cluster))
+            && id.workload.is_within(self.spec.cluster.as_ref(), self.spec.kind.as_ref())
     }
 
     pub(crate) fn is_none(self) -> bool {

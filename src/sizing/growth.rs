@@ -61,7 +61,7 @@ fn bound(points: &[(f64, f64)], planned: f64) -> Result<(Line, f64), &'static st
 /// One point for each node and daily load. Days at one load on one node are not independent, and
 /// counting each would make the fit look surer than it is.
 fn points(usage: &Usage<'_>, driver: &DriverHistory) -> Vec<(f64, f64)> {
-    let cluster = usage.id.workload.cluster.as_deref().unwrap_or_default();
+    let cluster = usage.id.workload.cluster_name();
     let Some(loads) = driver.tracks.get(cluster).or(driver.tracks.get("")) else {
         return Vec::new();
     };

@@ -13,7 +13,7 @@ pub(super) fn check(case: &Case<'_>) -> Option<Symptom> {
     let fields = Field::ALL.into_iter().filter(|it| it.is_memory() || case.advice.cpu.is_some());
     let differences = fields.filter_map(|field| {
         let (written, running) = (field.of(&git.resources)?, field.of(&live));
-        let shown = running.map_or("none".to_owned(), |amount| field.spell(amount));
+        let shown = field.spell_or_none(running);
         (running != Some(written))
             .then(|| format!("{field} is {} in Git and {shown} live", field.spell(written)))
     });

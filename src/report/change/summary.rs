@@ -52,7 +52,7 @@ fn verdict(pod: &Pod<'_>, has_clusters: bool) -> String {
 
 fn row(container: &Planned<'_>, has_cpu: bool) -> Vec<String> {
     let cell = |field: Field| {
-        let show = |amount: Option<u64>| amount.map_or("none".into(), |it| field.spell(it));
+        let show = |amount| field.spell_or_none(amount);
         match (
             container.in_force(&container.git, field),
             container.in_force(&container.after, field),
