@@ -51,3 +51,13 @@ pub(crate) fn without_logins(message: &str) -> Cow<'_, str> {
         LazyLock::new(|| Regex::new(r"://\S*@").expect("a valid regex"));
     LOGIN.replace_all(message, "://…@")
 }
+
+/// The help for a name that is not among those known.
+pub(crate) fn suggest<'n>(typed: &str, known: impl Iterator<Item = &'n str>) -> String {
+    let known = Vec::from_iter(known);
+    let likenesses = known.iter().map(|name| (strsim::jaro_winkler(typed, name), name));
+    match likenesses.max_by(|a, b| a.0.total_cmp(&b.0)) {
+        Some((likeness, name)) if likeness > 0.8 => format!("did you mean `{name}`?"),
+        _ => format!("expected one of {}", known.join(", ")),
+    }
+}

@@ -13,8 +13,7 @@ mod sources;
 
 use std::{
     collections::HashMap,
-    fs,
-    io::{ErrorKind, Read},
+    io::ErrorKind,
     path::{Component, Path, PathBuf},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
@@ -30,10 +29,11 @@ use walkdir::WalkDir;
 
 use crate::{
     error::{self, Error},
+    text_file::{self, Unreadable},
     yaml::{Dialect, Stream, Value},
 };
 
-const MAX_FILE_BYTES: u64 = 16 << 20;
+const MAX_FILE_MEBIBYTES: u64 = 16;
 
 #[derive(Debug)]
 pub(crate) struct Checkout {
@@ -134,23 +134,16 @@ pub(crate) fn folder_of(file: &Path) -> &Path {
     file.parent().unwrap_or(Path::new(""))
 }
 
-pub(crate) fn read_text(file: &Path) -> Result<Option<String>, String> {
-    let mut bytes = Vec::new();
-    match fs::File::open(file).and_then(|it| it.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-        Err(error) => return Err(format!("it cannot be read: {error}")),
-        Ok(size) if size as u64 > MAX_FILE_BYTES => {
-            return Err(format!("it is over the limit of {} MiB", MAX_FILE_BYTES >> 20));
-        }
-        Ok(_) => {}
-    }
-    let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
-    match text {
-        None => Err("it is not UTF-8; save it as UTF-8".into()),
-        Some(text) if text.contains('\r') && !text.contains('\n') => {
+/// `None` if there is no such file.
+fn read_text(file: &Path) -> Result<Option<String>, String> {
+    match text_file::read(file, MAX_FILE_MEBIBYTES) {
+        Err(Unreadable::Io(error)) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(Unreadable::Io(error)) => Err(format!("it cannot be read: {error}")),
+        Err(why) => Err(why.to_string()),
+        Ok(text) if text.contains('\r') && !text.contains('\n') => {
             Err("its lines end in a bare carriage return; save it with LF or CRLF".into())
         }
-        text => Ok(text),
+        Ok(text) => Ok(Some(text)),
     }
 }
 

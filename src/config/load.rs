@@ -1,8 +1,6 @@
 //! Finding, parsing and layering the config.
 
 use std::{
-    fs::File,
-    io::Read,
     path::{Path, PathBuf},
     sync::LazyLock,
 };
@@ -10,11 +8,14 @@ use std::{
 use regex::Regex;
 
 use super::{Config, Driver, Profile};
-use crate::error::{Error, Result};
+use crate::{
+    error::{Error, Result, suggest},
+    text_file::{self, Unreadable},
+};
 
 pub(crate) const FILE_NAME: &str = "plimsoll.yaml";
 const VERSION: u32 = 1;
-const MAX_FILE_BYTES: u64 = 4 << 20;
+const MAX_FILE_MEBIBYTES: u64 = 4;
 const PRESETS: [(&str, &str); 1] = [("cozystack", include_str!("../../presets/cozystack.yaml"))];
 
 /// Where settings come from, as the command line gave it.
@@ -84,19 +85,13 @@ fn check_version(text: &str, origin: &str) -> Result<()> {
 }
 
 fn read(path: &Path) -> Result<String> {
-    let unreadable =
-        |cause: String| Error::usage(format!("cannot read the config {}: {cause}", path.display()));
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|error| unreadable(error.to_string()).help("check the path given to --config"))?;
-    if bytes.len() as u64 > MAX_FILE_BYTES {
-        return Err(unreadable(format!("it is over the limit of {} MiB", MAX_FILE_BYTES >> 20)));
-    }
-    String::from_utf8(bytes)
-        .ok()
-        .filter(|text| !text.contains('\0'))
-        .ok_or_else(|| unreadable("it is not UTF-8".into()).help("save it as UTF-8"))
+    text_file::read(path, MAX_FILE_MEBIBYTES).map_err(|why| {
+        let error = Error::usage(format!("cannot read the config {}: {why}", path.display()));
+        match why {
+            Unreadable::Io(_) => error.help("check the path given to --config"),
+            Unreadable::TooLarge(_) | Unreadable::NotUtf8 => error,
+        }
+    })
 }
 
 fn preset(name: &str) -> Result<Config> {
@@ -134,15 +129,8 @@ fn explain(error: &serde_saphyr::Error, origin: &str) -> Error {
     let Some((_, [typed, known])) = UNKNOWN.captures(message).map(|found| found.extract()) else {
         return Error::usage(format!("{place}: {message}"));
     };
-    let closest = known
-        .split(", ")
-        .map(|name| (strsim::jaro_winkler(typed, name.trim_matches('`')), name.trim_matches('`')))
-        .filter(|(likeness, _)| *likeness > 0.8)
-        .max_by(|a, b| a.0.total_cmp(&b.0));
-    Error::usage(format!("{place}: unknown name `{typed}`")).help(match closest {
-        Some((_, name)) => format!("did you mean `{name}`?"),
-        None => format!("expected one of {known}"),
-    })
+    let known = known.split(", ").map(|name| name.trim_matches('`'));
+    Error::usage(format!("{place}: unknown name `{typed}`")).help(suggest(typed, known))
 }
 
 fn check_drivers(config: &Config) -> Result<()> {

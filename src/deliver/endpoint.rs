@@ -1,16 +1,18 @@
 //! One address to send to. A webhook's URL is its password, so errors name the flag instead, and
 //! never repeat what the server said, which may quote the URL.
 
-use std::{convert::Infallible, error::Error as _, fmt, str::FromStr, time::Duration};
+use std::{convert::Infallible, fmt, str::FromStr, time::Duration};
 
 use backon::{ExponentialBuilder, Retryable};
 use reqwest::{
     Client, Method, StatusCode, Url,
-    header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue},
-    redirect,
+    header::{CONTENT_TYPE, HeaderMap},
 };
 
-use crate::error::{Error, Result};
+use crate::{
+    error::{Error, Result},
+    http,
+};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const RETRIES: usize = 2;
@@ -44,14 +46,9 @@ impl Endpoint {
             Error::usage(format!("{flag} is not a URL that begins with http:// or https://"))
                 .help("check its PLIMSOLL_* variable too; to send nothing, leave both unset")
         })?;
-        let mut builder = Client::builder()
-            .user_agent(concat!("plimsoll/", env!("CARGO_PKG_VERSION")))
-            .default_headers(headers)
-            .redirect(redirect::Policy::none())
-            .timeout(TIMEOUT);
+        let mut builder = http::client().default_headers(headers).timeout(TIMEOUT);
         if url.scheme() == "http" {
-            // Plain HTTP must work on a system that has no CA files.
-            builder = builder.tls_certs_only([]);
+            builder = http::without_authorities(builder);
         }
         let client = builder.build().map_err(|error| {
             Error::usage(format!(
@@ -95,7 +92,7 @@ impl Endpoint {
 pub(super) fn headers(flag: &str, lines: &[Secret]) -> Result<HeaderMap> {
     let header = |Secret(line): &Secret| {
         let (name, value) = line.split_once(':')?;
-        Some((HeaderName::try_from(name.trim()).ok()?, HeaderValue::try_from(value.trim()).ok()?))
+        http::header(name, value)
     };
     let given = lines.iter().filter(|line| !line.0.trim().is_empty());
     given.map(header).collect::<Option<_>>().ok_or_else(|| {
@@ -118,10 +115,7 @@ impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Status(status) => write!(f, "it answered {status}"),
-            Self::Network(error) => {
-                let root = std::iter::successors(error.source(), |&cause| cause.source()).last();
-                write!(f, "{}", root.unwrap_or(error))
-            }
+            Self::Network(error) => f.write_str(&http::cause(error)),
         }
     }
 }

@@ -5,7 +5,7 @@ use chrono::{DateTime, Utc};
 use super::{DriftFinding, kinds};
 use crate::{
     config::drift::Exception,
-    error::{Error, Result},
+    error::{Error, Result, suggest},
     model::Window,
 };
 
@@ -29,7 +29,7 @@ pub(crate) fn check_exceptions(exceptions: &[Exception], origin: &str) -> Result
         let mut named = exception.findings.iter().flatten();
         if let Some(unknown) = named.find(|id| !kinds::ids().any(|known| known == *id)) {
             return Err(wrong(&format!("names an unknown finding `{unknown}`"))
-                .help(format!("expected one of {}", Vec::from_iter(kinds::ids()).join(", "))));
+                .help(suggest(unknown, kinds::ids())));
         }
     }
     Ok(())

@@ -7,11 +7,14 @@ use std::{
 
 use reqwest::{
     Certificate, ClientBuilder, Identity, Request, RequestBuilder,
-    header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue},
+    header::{AUTHORIZATION, HeaderMap},
 };
 
 use super::{address::Address, sigv4::Signer};
-use crate::error::{Error, Result};
+use crate::{
+    error::{Error, Result},
+    http,
+};
 
 /// Flags that apply to every `--url`.
 #[derive(Default, clap::Args)]
@@ -144,9 +147,8 @@ impl Access {
         let given = self.header.iter().filter(|line| !line.trim().is_empty());
         let mut headers = HeaderMap::new();
         for pair in given.map(|line| line.split_once(':')).chain(tenant) {
-            let (name, value) = pair.ok_or_else(malformed)?;
-            let name = HeaderName::try_from(name.trim()).map_err(|_| malformed())?;
-            let mut value = HeaderValue::try_from(value.trim()).map_err(|_| malformed())?;
+            let header = pair.and_then(|(name, value)| http::header(name, value));
+            let (name, mut value) = header.ok_or_else(malformed)?;
             value
                 .set_sensitive(Some(value.as_bytes()) != self.tenant.as_deref().map(str::as_bytes));
             headers.append(name, value);
@@ -169,8 +171,7 @@ impl Access {
             }
             builder = builder.tls_certs_only(authorities);
         } else if !address.is_https() {
-            // Plain HTTP must work on a system that has no CA files.
-            builder = builder.tls_certs_only([]);
+            builder = http::without_authorities(builder);
         }
         if let Some(path) = &self.cert_file {
             let key = self.key_file.as_deref().map(read).transpose()?.unwrap_or_default();

@@ -1,10 +1,10 @@
 //! One request to one store: paced, authorized, retried and counted.
 
-use std::{cell::Cell, error::Error as _, rc::Rc, time::Duration};
+use std::{cell::Cell, rc::Rc, time::Duration};
 
 use backon::{ExponentialBuilder, Retryable};
 use chrono::{DateTime, Utc};
-use reqwest::{Client, Method, Response, Url, header, redirect};
+use reqwest::{Client, Method, Response, Url, header};
 use serde::de::DeserializeOwned;
 use tokio::sync::Semaphore;
 
@@ -14,7 +14,7 @@ use super::{
     address::Address,
     reply::{self, Body},
 };
-use crate::{error::Error, units::Period};
+use crate::{error::Error, http, units::Period};
 
 const FIRST_DELAY: Duration = Duration::from_millis(200);
 /// A store that asks for a longer wait than this is treated as down.
@@ -68,13 +68,9 @@ impl Transport {
         pace: Pace,
         traffic: Rc<Traffic>,
     ) -> Result<Self, Error> {
-        let builder = Client::builder()
-            .user_agent(concat!("plimsoll/", env!("CARGO_PKG_VERSION")))
-            .redirect(redirect::Policy::none())
-            .connect_timeout(CONNECT_TIMEOUT)
-            .timeout(pace.timeout.into());
+        let builder = http::client().connect_timeout(CONNECT_TIMEOUT).timeout(pace.timeout.into());
         let client = access.configure_tls(builder, address)?.build().map_err(|error| {
-            Error::usage(format!("cannot set up TLS for {address}: {}", causes(&error)))
+            Error::usage(format!("cannot set up TLS for {address}: {}", http::cause(&error)))
                 .help("where the system has no CA certificates, give --ca-file")
         })?;
         let slots = Semaphore::new(pace.concurrency.into());
@@ -199,20 +195,17 @@ fn retry_after(response: &Response) -> Option<Duration> {
 
 fn network_failure(error: reqwest::Error) -> Failure {
     let error = error.without_url();
-    let message = causes(&error);
+    let message = http::cause(&error);
     let is_tls =
         ["certificate", "fatal alert", "corrupt message"].iter().any(|word| message.contains(word));
-    let class = match () {
-        () if is_tls => Class::Tls,
-        () if error.is_connect() => Class::Unreachable,
-        () if error.is_timeout() => Class::TooSlow,
-        () => Class::Damaged,
+    let class = if is_tls {
+        Class::Tls
+    } else if error.is_connect() {
+        Class::Unreachable
+    } else if error.is_timeout() {
+        Class::TooSlow
+    } else {
+        Class::Damaged
     };
     Failure::new(class, message)
-}
-
-/// reqwest's own words are general; its sources say what happened.
-fn causes(error: &reqwest::Error) -> String {
-    let innermost = std::iter::successors(error.source(), |&cause| cause.source()).last();
-    innermost.map_or_else(|| error.to_string(), ToString::to_string)
 }

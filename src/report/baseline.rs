@@ -1,6 +1,6 @@
 //! Reads back as much of a JSON drift report as a comparison needs.
 
-use std::{fs::File, io::Read, path::Path};
+use std::path::Path;
 
 use serde::Deserialize;
 
@@ -10,9 +10,10 @@ use crate::{
     error::{Error, Result},
     finding::Severity,
     model::{ContainerId, Kind, Window, WorkloadId},
+    text_file,
 };
 
-const MAX_FILE_BYTES: u64 = 256 << 20;
+const MAX_FILE_MEBIBYTES: u64 = 256;
 
 #[derive(Deserialize)]
 struct Version {
@@ -48,13 +49,8 @@ pub(crate) fn read(path: &Path) -> Result<Baseline> {
         Error::usage(format!("cannot use the baseline {}: {why}", path.display()))
             .help("give a file written by `plimsoll drift --format json`")
     };
-    let mut text = String::new();
-    File::open(path)
-        .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_string(&mut text))
-        .map_err(|error| unusable(error.to_string()))?;
-    if text.len() as u64 > MAX_FILE_BYTES {
-        return Err(unusable(format!("it is over the limit of {} MiB", MAX_FILE_BYTES >> 20)));
-    }
+    let text =
+        text_file::read(path, MAX_FILE_MEBIBYTES).map_err(|why| unusable(why.to_string()))?;
     let text = text.trim_start_matches('\u{feff}');
     let malformed = |error: serde_json::Error| unusable(error.to_string());
     let Version { schema_version } = serde_json::from_str(text).map_err(malformed)?;

@@ -6,7 +6,7 @@ use super::{Knob, NO_SEAM, SeamType, Site, TYPES};
 use crate::{
     checkout::{Chart, Checkout, Refusal, kustomization::Kustomization, render::Unit},
     config::{Config, checkout::Seam},
-    error::{self, Error},
+    error::{self, Error, suggest},
     model::{ContainerId, ContainerPattern},
     yaml::Path,
 };
@@ -162,25 +162,14 @@ fn check(spec: &Seam, config: &Config) -> Result<(), (String, String)> {
         ));
     }
     if let Some(chart) = spec.chart.as_ref().filter(|&chart| !config.charts.contains_key(chart)) {
-        let help = suggest(chart, config.charts.keys().map(String::as_str));
+        let help = match config.charts.is_empty() {
+            true => "add it there".into(),
+            false => suggest(chart, config.charts.keys().map(String::as_str)),
+        };
         return Err((format!("names the chart `{chart}`, which is not under `charts`"), help));
     }
     let mut keys =
         [&spec.key, &spec.request_key, &spec.limit_key, &spec.rendered_at].into_iter().flatten();
     keys.find_map(|key| key.parse::<Path>().err())
         .map_or(Ok(()), |help| Err(("has a malformed key".into(), help)))
-}
-
-fn suggest<'n>(typed: &str, known: impl Iterator<Item = &'n str>) -> String {
-    let known: Vec<_> = known.collect();
-    let likeness = |name: &&&str| strsim::jaro_winkler(typed, name);
-    let closest = known
-        .iter()
-        .filter(|it| likeness(it) > 0.8)
-        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
-    match closest {
-        Some(name) => format!("did you mean `{name}`?"),
-        None if known.is_empty() => "add it there".into(),
-        None => format!("expected one of {}", known.join(", ")),
-    }
 }

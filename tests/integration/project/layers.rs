@@ -3,8 +3,8 @@ use regex::Regex;
 use super::{files, root};
 
 /// A module may import only those before it.
-const ORDER: &str = "units model finding error statistics atomic config schemas advice \
-    prometheus history collect checks sizing backtest \
+const ORDER: &str = "units model finding error statistics atomic text_file http \
+    config schemas advice prometheus history collect checks sizing backtest \
     yaml checkout seam plan verify discover write drift report deliver cli";
 
 #[test]
