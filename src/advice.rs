@@ -4,8 +4,8 @@ use chrono::{DateTime, Utc};
 
 use crate::{
     finding::Finding,
-    model::{ContainerId, Resources, Role, Window},
-    units::{Bytes, Millicores},
+    model::{ContainerId, Resources, Role, Window, show_time},
+    units::{Bytes, Millicores, counted},
 };
 
 #[derive(Debug, Clone)]
@@ -148,6 +148,19 @@ pub(crate) struct Kill {
     pub(crate) count: u64,
     /// The limit then in force. With none, the node ran short.
     pub(crate) limit: Option<Bytes>,
+}
+
+impl Kill {
+    pub(crate) fn total(kills: &[Self]) -> u64 {
+        kills.iter().map(|kill| kill.count).fold(0, u64::saturating_add)
+    }
+
+    /// How many there were and when the last was, if there were any.
+    pub(crate) fn summary(kills: &[Self], window: Window) -> Option<String> {
+        let last = show_time(window.end_of_hour(kills.last()?.hour));
+        let times = counted(Self::total(kills) as usize, "time");
+        Some(format!("OOM-killed {times}, last in the hour to {last}"))
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -21,6 +21,8 @@ impl Field {
     pub(crate) const ALL: [Self; 4] =
         [Self::CpuRequest, Self::MemoryRequest, Self::CpuLimit, Self::MemoryLimit];
 
+    pub(crate) const MEMORY: [Self; 2] = [Self::MemoryRequest, Self::MemoryLimit];
+
     /// Below `resources`.
     pub(crate) fn path(self) -> Path {
         Path::of(match self {
@@ -68,6 +70,13 @@ impl Field {
 
     pub(crate) fn spell_or_none(self, amount: Option<u64>) -> String {
         amount.map_or("none".into(), |amount| self.spell(amount))
+    }
+
+    /// In words, if Git sets this amount and the live one is another.
+    pub(crate) fn difference(self, git: &Resources, live: &Resources) -> Option<String> {
+        let (written, running) = (self.of(git)?, self.of(live));
+        let (in_git, live) = (self.spell(written), self.spell_or_none(running));
+        (running != Some(written)).then(|| format!("{self} is {in_git} in Git and {live} live"))
     }
 
     /// The valid amounts in a rendered `resources`.

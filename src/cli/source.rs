@@ -94,9 +94,18 @@ impl SourceArgs {
     }
 
     pub(super) fn advise_with(&self, config: &Config, meter: &Meter) -> Result<Advice> {
+        self.advise_with_selection(config, meter).map(|(advice, _)| advice)
+    }
+
+    /// Also gives what the history was asked for, which a snapshot may decide.
+    pub(super) fn advise_with_selection(
+        &self,
+        config: &Config,
+        meter: &Meter,
+    ) -> Result<(Advice, Selection)> {
         let history = self.history(config, drivers_named_by(config), meter)?;
         meter.hide_bar();
-        Ok(meter.time("sizing", || sizing::advise(&history, config)))
+        Ok((meter.time("sizing", || sizing::advise(&history, config)), history.selection))
     }
 
     pub(super) fn is_given(&self, config: &Config) -> bool {

@@ -24,21 +24,23 @@ pub(crate) struct HistorySettings {
 
 impl HistorySettings {
     pub(crate) fn over(self, base: Self) -> Self {
-        fn either<T>(first: Vec<T>, second: Vec<T>) -> Vec<T> {
-            if first.is_empty() { second } else { first }
-        }
         Self {
-            urls: either(self.urls, base.urls),
+            urls: or_if_empty(self.urls, base.urls),
             window: self.window.or(base.window),
-            namespaces: either(self.namespaces, base.namespaces),
-            clusters: either(self.clusters, base.clusters),
-            kinds: either(self.kinds, base.kinds),
+            namespaces: or_if_empty(self.namespaces, base.namespaces),
+            clusters: or_if_empty(self.clusters, base.clusters),
+            kinds: or_if_empty(self.kinds, base.kinds),
             selector: self.selector.or(base.selector),
             cluster_label: self.cluster_label.or(base.cluster_label),
             pool_label: self.pool_label.or(base.pool_label),
             cpu: self.cpu.or(base.cpu),
         }
     }
+}
+
+/// A list replaces the one beneath it whole.
+pub(crate) fn or_if_empty<T>(list: Vec<T>, beneath: Vec<T>) -> Vec<T> {
+    if list.is_empty() { beneath } else { list }
 }
 
 /// Treats every live workload whose name matches as the one workload `name`.

@@ -9,7 +9,7 @@ mod profile;
 
 use std::collections::BTreeMap;
 
-pub(crate) use history::{Driver, DriverScope, Fold, HistorySettings};
+pub(crate) use history::{Driver, DriverScope, Fold, HistorySettings, or_if_empty};
 pub(crate) use load::{FILE_NAME, Sources, load, parse};
 pub(crate) use policy::{Basis, Fallback, Growth, LimitMode, Policy, Share};
 pub(crate) use profile::Profile;

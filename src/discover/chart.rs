@@ -95,8 +95,7 @@ impl<'a> Prober<'a> {
     }
 
     fn propose_literal(&self, subject: &mut Subject, rendering: &Rendering) {
-        let template =
-            rendering.workload(&subject.id.workload).map(|it| &rendering.objects[it].place.file);
+        let template = rendering.workload(&subject.id.workload).map(|it| &it.place.file);
         let file = self
             .chart
             .folder

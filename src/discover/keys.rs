@@ -7,8 +7,6 @@ use crate::{
     yaml::{Path, Value, tree},
 };
 
-const MEMORY: [Field; 2] = [Field::MemoryRequest, Field::MemoryLimit];
-
 /// The single values that turned out to set a container's request and limit.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(super) struct Keys {
@@ -18,7 +16,7 @@ pub(super) struct Keys {
 
 impl Keys {
     pub(super) fn of_map(resources: &Path) -> Self {
-        let [request, limit] = MEMORY.map(|field| Some(resources.join(&field.path())));
+        let [request, limit] = Field::MEMORY.map(|field| Some(resources.join(&field.path())));
         Self { request, limit }
     }
 

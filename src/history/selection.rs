@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    config::HistorySettings,
+    config::{HistorySettings, or_if_empty},
     model::{Kind, WorkloadId},
 };
 
@@ -20,34 +20,14 @@ pub(crate) struct Selection {
 
 impl Selection {
     pub(crate) fn overridden_by(self, settings: HistorySettings) -> Self {
-        let Self { kinds, namespaces, clusters, selector, cluster_label, pool_label, cpu } = self;
-        let base = HistorySettings {
-            kinds,
-            namespaces,
-            clusters,
-            selector,
-            cluster_label,
-            pool_label,
-            ..Default::default()
-        };
-        let HistorySettings {
-            kinds,
-            namespaces,
-            clusters,
-            selector,
-            cluster_label,
-            pool_label,
-            cpu: wants_cpu,
-            ..
-        } = settings.over(base);
         Self {
-            kinds,
-            namespaces,
-            clusters,
-            selector,
-            cluster_label,
-            pool_label,
-            cpu: wants_cpu.unwrap_or(cpu),
+            kinds: or_if_empty(settings.kinds, self.kinds),
+            namespaces: or_if_empty(settings.namespaces, self.namespaces),
+            clusters: or_if_empty(settings.clusters, self.clusters),
+            selector: settings.selector.or(self.selector),
+            cluster_label: settings.cluster_label.or(self.cluster_label),
+            pool_label: settings.pool_label.or(self.pool_label),
+            cpu: settings.cpu.unwrap_or(self.cpu),
         }
     }
 

@@ -72,8 +72,7 @@ fn of_pod(pod: &Pod<'_>, ranges: &[&LimitRange]) -> Option<String> {
 /// The request and the limit once the defaults are filled in.
 fn admitted(container: &Planned<'_>, ranges: &[&LimitRange]) -> (Option<Bytes>, Option<Bytes>) {
     let after = &container.after;
-    let [request, limit] = [Field::MemoryRequest, Field::MemoryLimit]
-        .map(|it| container.in_force(after, it).map(Bytes));
+    let [request, limit] = Field::MEMORY.map(|it| container.in_force(after, it).map(Bytes));
     (
         request.or(after.memory_limit).or(ranges.iter().find_map(|it| it.default_request)),
         limit.or(ranges.iter().find_map(|it| it.default)),

@@ -1,6 +1,6 @@
 //! What a reviewer must know of the edits that stand, and cannot see in the diff.
 
-use super::{LeftAlone, Plan, Planned, Pod, Proof};
+use super::{Plan, Planned, Pod, Proof};
 use crate::{checkout::Field, finding::Finding, model::Resources};
 
 const DIFFERS_FROM_LIVE: &str = "differs-from-live";
@@ -50,12 +50,10 @@ fn against_live(container: &Planned<'_>) -> Option<Finding> {
     let live = container.live?.resources;
     let (mut differences, mut cuts) = (Vec::new(), Vec::new());
     for (field, _) in container.written() {
+        let Some(difference) = field.difference(&container.git, &live) else { continue };
+        differences.push(difference);
         let running = field.of(&live);
-        let Some(git) = field.of(&container.git).filter(|&git| Some(git) != running) else {
-            continue;
-        };
         let shown = field.spell_or_none(running);
-        differences.push(format!("{field} is {} in Git and {shown} live", field.spell(git)));
         let below = field.of(&container.after).filter(|&new| Some(new) < running);
         cuts.extend(below.map(|new| {
             format!(" The new {field} of {} is BELOW the live {shown}.", field.spell(new))
@@ -70,7 +68,7 @@ fn against_live(container: &Planned<'_>) -> Option<Finding> {
 }
 
 fn loses_guarantee(pod: &Pod<'_>) -> bool {
-    let present = pod.containers.iter().filter(|it| it.left_alone != Some(LeftAlone::Gone));
+    let present = pod.containers.iter().filter(|it| !it.is_gone());
     // A pod's own resources decide its class, whatever its containers have.
     pod.own_resources() == Resources::default()
         && present.clone().all(|it| is_guaranteed(it, &it.git))

@@ -22,14 +22,16 @@ pub(super) fn decide(case: Case, rules: Rules) -> (u64, Decision) {
         return (advised.max(held.unwrap_or_default()), Decision::Set);
     };
     let is_close = git.abs_diff(advised) as f64 <= rules.dead_band * advised as f64;
-    match () {
-        () if git < case.floor => (advised, Decision::Set),
-        () if is_close => (git, Decision::Close),
-        () if case.is_guess => (git, Decision::Kept),
-        () if git < advised => (advised, Decision::Set),
-        () if !case.may_lower => (git, Decision::Kept),
-        () if rules.lower => (advised, Decision::Set),
-        () => (git, Decision::CouldLower(advised)),
+    if git < case.floor {
+        (advised, Decision::Set)
+    } else if is_close {
+        (git, Decision::Close)
+    } else if case.is_guess || (git > advised && !case.may_lower) {
+        (git, Decision::Kept)
+    } else if git < advised || rules.lower {
+        (advised, Decision::Set)
+    } else {
+        (git, Decision::CouldLower(advised))
     }
 }
 

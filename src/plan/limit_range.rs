@@ -91,7 +91,7 @@ pub(super) fn apply_defaults(container: &mut Planned<'_>, ranges: &[LimitRange])
     let request = own.clone().filter_map(|it| it.default_request).max();
     let limit = own.filter_map(|it| it.default).max();
     // An edit spells out Git's values, which must not give a limit to what may have none.
-    let memory = container.advice.and_then(|advice| advice.memory.as_ref());
+    let memory = container.memory();
     let may_be_limited = memory.is_none_or(|memory| memory.limit.is_some());
     let git = &mut container.git;
     git.memory_request =

@@ -108,8 +108,7 @@ impl<'a> Finder<'_, 'a> {
         }
         pod.sort_by(|a, b| a.id.cmp(&b.id));
 
-        let present =
-            pod.iter().filter(|it| it.is_in_metrics() && it.left_alone != Some(LeftAlone::Gone));
+        let present = pod.iter().filter(|it| it.is_in_metrics() && !it.is_gone());
         let present: Vec<_> = present.map(|it| (it.id.name.clone(), it.role)).collect();
         for container in &mut pod {
             if let Err(refusal) = self.locate(container, &present) {
@@ -135,7 +134,7 @@ impl<'a> Finder<'_, 'a> {
             place.path.starts_with(&pod_spec).then_some(())?;
             self.checkout.value_at(&place.with(path.clone())).ok()?
         };
-        let resources = match rendering.and_then(|it| Some(&it.objects[it.workload(workload)?])) {
+        let resources = match rendering.and_then(|it| it.workload(workload)) {
             Some(object) => tree::get(&object.value, &path).map(|it| it.into_owned()),
             None => written(),
         };
@@ -148,7 +147,7 @@ impl<'a> Finder<'_, 'a> {
         workload: &WorkloadId,
         rendering: Option<&Rendering>,
     ) -> Vec<(String, Role)> {
-        if let Some(object) = rendering.and_then(|it| Some(&it.objects[it.workload(workload)?])) {
+        if let Some(object) = rendering.and_then(|it| it.workload(workload)) {
             return object.containers().into_iter().map(|it| (it.name, it.role)).collect();
         }
         let named = |found: Found<'_>| {
@@ -189,9 +188,9 @@ impl<'a> Finder<'_, 'a> {
         }
         container.git = knob.declared;
         if let (Effect::OperatorAt(name, path), Some(rendering)) = (&knob.effect, rendering)
-            && let Some(index) = rendering.object(name)
+            && let Some(object) = rendering.object(name)
         {
-            let resources = tree::get(&rendering.objects[index].value, path);
+            let resources = tree::get(&object.value, path);
             container.git = Field::read_all(&resources.unwrap_or_default());
         }
         container.knob = Some(knob);
@@ -252,7 +251,7 @@ fn note_no_seam(container: &mut Planned<'_>) {
 fn note_failure(container: &mut Planned<'_>, mut refusal: Refusal) {
     match container.left_alone {
         None => {
-            let memory = container.advice.and_then(|advice| advice.memory.as_ref());
+            let memory = container.memory();
             let advised = Resources {
                 memory_request: memory.map(|it| it.request),
                 memory_limit: memory.and_then(|it| it.limit),

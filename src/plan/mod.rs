@@ -16,7 +16,7 @@ pub(crate) use locate::{Baselines, NOT_IN_RENDER, units_for};
 pub(crate) use pod::Pod;
 
 use crate::{
-    advice::{Advice, ContainerAdvice, Live},
+    advice::{Advice, ContainerAdvice, Live, MemoryAdvice},
     checkout::{Checkout, Doubt, Draft, Edit, Field, Location, Refusal, render::Unit},
     finding::Finding,
     model::{ContainerId, Resources, Role},
@@ -190,7 +190,20 @@ impl<'a> Plan<'a> {
     }
 }
 
-impl Planned<'_> {
+impl<'a> Planned<'a> {
+    pub(crate) fn memory(&self) -> Option<&'a MemoryAdvice> {
+        self.advice?.memory.as_ref()
+    }
+
+    pub(crate) fn is_unproven(&self) -> bool {
+        matches!(self.proof, Some(Proof::Unproven(_)))
+    }
+
+    /// Whether its workload now runs without it.
+    fn is_gone(&self) -> bool {
+        self.left_alone == Some(LeftAlone::Gone)
+    }
+
     pub(crate) fn is_in_metrics(&self) -> bool {
         self.left_alone != Some(LeftAlone::NotInMetrics)
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Decision, LeftAlone, Plan, Planned};
+use super::{Decision, Plan, Planned};
 use crate::{
     checkout::Field,
     model::{Resources, Role, WorkloadId},
@@ -92,5 +92,5 @@ impl Planned<'_> {
 }
 
 fn present<'p>(containers: &'p [Planned<'p>]) -> impl Iterator<Item = &'p Planned<'p>> {
-    containers.iter().filter(|container| container.left_alone != Some(LeftAlone::Gone))
+    containers.iter().filter(|container| !container.is_gone())
 }

@@ -66,7 +66,7 @@ fn decide_all(containers: &mut [Planned<'_>], has_unmeasured_user: &[bool], rule
 }
 
 fn place_of<'p>(container: &'p Planned<'_>, field: Field) -> Option<&'p Place> {
-    let knob = container.knob.as_ref().filter(|_| container.left_alone != Some(LeftAlone::Gone))?;
+    let knob = container.knob.as_ref().filter(|_| !container.is_gone())?;
     knob.slots.get(&field).map(|slot| &slot.place)
 }
 
@@ -158,9 +158,7 @@ fn remark(container: &mut Planned<'_>) {
     let Some(memory) = advice.and_then(|advice| advice.memory.as_ref()) else { return };
     let (git, after) = (container.git.memory_limit, container.after.memory_limit);
     let live = container.live.and_then(|live| live.resources.memory_limit);
-    let keyless = [Field::MemoryRequest, Field::MemoryLimit]
-        .into_iter()
-        .find(|&it| place_of(container, it).is_none());
+    let keyless = Field::MEMORY.into_iter().find(|&it| place_of(container, it).is_none());
     let findings = &mut container.findings;
     if let (None, Some(after), Some(live)) = (git, after, live)
         && after < live
@@ -192,7 +190,7 @@ fn remark(container: &mut Planned<'_>) {
 
 fn places_to_leave_unlimited(containers: &[Planned<'_>]) -> BTreeSet<Place> {
     let is_unlimited = |container: &&Planned<'_>| {
-        let memory = container.advice.and_then(|advice| advice.memory.as_ref());
+        let memory = container.memory();
         memory.is_some_and(|memory| memory.limit.is_none()) && container.git.memory_limit.is_none()
     };
     containers
@@ -204,7 +202,7 @@ fn places_to_leave_unlimited(containers: &[Planned<'_>]) -> BTreeSet<Place> {
 }
 
 fn shares_a_place(a: &Planned<'_>, b: &Planned<'_>) -> bool {
-    let mut memory = [Field::MemoryRequest, Field::MemoryLimit].into_iter();
+    let mut memory = Field::MEMORY.into_iter();
     memory.any(|field| place_of(a, field).is_some_and(|place| Some(place) == place_of(b, field)))
 }
 

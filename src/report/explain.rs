@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use super::text::{percent, printable, wrapped};
+use super::text::{or_none, percent, printable, wrapped};
 use crate::{
     advice::{ContainerAdvice, Step},
     checkout::Field,
@@ -107,9 +107,7 @@ fn in_checkout(planned: &Planned<'_>) -> String {
             _ => field("Written", "nowhere: no seam leads to it"),
         };
     };
-    let slots = [Field::MemoryRequest, Field::MemoryLimit]
-        .into_iter()
-        .filter_map(|field| knob.slots.get(&field));
+    let slots = Field::MEMORY.into_iter().filter_map(|field| knob.slots.get(&field));
     let keys = Vec::from_iter(slots.map(|slot| slot.place.path.to_string())).join(" and ");
     let outcome = if planned.after == planned.git {
         "`patch` leaves it so".to_owned()
@@ -122,10 +120,6 @@ fn in_checkout(planned: &Planned<'_>) -> String {
 
 fn field(name: &str, value: &str) -> String {
     wrapped(&format!("{name:<10}"), value)
-}
-
-fn or_none(value: Option<impl Display>) -> String {
-    value.map_or("none".into(), |value| value.to_string())
 }
 
 fn section<T: Copy>(

@@ -87,7 +87,7 @@ fn lead(advice: &Advice, plan: &Plan<'_>, pods: &[Pod<'_>]) -> Vec<String> {
             lower.unwrap_or_default()
         ));
     }
-    let unproven = plan.changed().filter(|it| matches!(it.proof, Some(Proof::Unproven(_)))).count();
+    let unproven = plan.changed().filter(|it| it.is_unproven()).count();
     let serious = plan.containers.iter().flat_map(|it| it.advice).flat_map(|it| &it.findings);
     let errors = serious.filter(|finding| finding.severity == Severity::Error).count();
     let to_review = [

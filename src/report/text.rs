@@ -56,9 +56,13 @@ pub(crate) fn percent(share: f64) -> String {
     format!("{}%", (share * 100.0).floor())
 }
 
+pub(crate) fn or_none(value: Option<impl Display>) -> String {
+    value.map_or("none".into(), |value| value.to_string())
+}
+
 /// The outer `None` is unknown, the inner one not set.
 pub(crate) fn amount(value: Option<Option<impl Display>>) -> String {
-    value.map_or("?".into(), |value| value.map_or("none".into(), |value| value.to_string()))
+    value.map_or("?".into(), or_none)
 }
 
 pub(crate) fn change<T: Display>(before: Option<Option<T>>, after: Option<Option<T>>) -> String {

@@ -4,7 +4,7 @@ use std::{cmp::Reverse, collections::BTreeMap};
 
 use super::{names::Names, text::amount};
 use crate::{
-    advice::{Advice, ContainerAdvice},
+    advice::{Advice, ContainerAdvice, Kill},
     drift::{Drift, DriftFinding, Git, InGit},
     finding::{Finding, Severity},
     model::{ContainerId, Resources},
@@ -117,8 +117,7 @@ impl Row<'_> {
     }
 
     pub(super) fn kills(&self) -> u64 {
-        let kills = self.advice.into_iter().flat_map(|advice| &advice.kills);
-        kills.map(|kill| kill.count).fold(0, u64::saturating_add)
+        self.advice.map_or(0, |advice| Kill::total(&advice.kills))
     }
 
     /// What the config gives as the reasons for the advice.

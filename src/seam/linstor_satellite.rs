@@ -113,9 +113,8 @@ fn configurations(site: &Site<'_>) -> Result<Vec<Configuration>, Refusal> {
 
 fn overrides(site: &Site<'_>, selective: &Configuration) -> Result<Option<Finding>, Refusal> {
     let layers = selective.layers(site)?;
-    let fields = [Field::MemoryRequest, Field::MemoryLimit];
     let mut places =
-        layers.iter().flat_map(|layer| fields.map(|field| layer.place_of(field))).flatten();
+        layers.iter().flat_map(|layer| Field::MEMORY.map(|field| layer.place_of(field))).flatten();
     Ok(places.find(|place| Configuration::has(site, place)).map(|place| {
         let at = site.checkout.locate(&place);
         Finding::warning(

@@ -76,8 +76,7 @@ impl Site<'_> {
 
     /// The containers in this one's list, in order, if a render shows the pod.
     pub(super) fn rendered_order(&self) -> Option<Vec<String>> {
-        let rendering = self.rendering?;
-        let containers = rendering.objects[rendering.workload(&self.id.workload)?].containers();
+        let containers = self.rendering?.workload(&self.id.workload)?.containers();
         let listed = containers.into_iter().filter(|it| list_of(it.role) == list_of(self.role));
         Some(listed.map(|container| container.name).collect())
     }

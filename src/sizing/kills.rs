@@ -7,9 +7,8 @@ use crate::{
     advice::Kill,
     finding::Finding,
     history::{LEAST_HOURS, Usage},
-    model::show_time,
     statistics::percentile,
-    units::{Bytes, counted},
+    units::Bytes,
 };
 
 /// This many kills within a day are a loop.
@@ -68,13 +67,7 @@ fn usual_peak(usage: &Usage<'_>) -> Option<Bytes> {
 }
 
 pub(super) fn findings(usage: &Usage<'_>, evidence: Evidence) -> Vec<Finding> {
-    let Some(last) = usage.kills.last() else { return Vec::new() };
-    let total = usage.kills.iter().fold(0u64, |total, kill| total.saturating_add(kill.count));
-    let killed = format!(
-        "OOM-killed {}, last in the hour to {}",
-        counted(total as usize, "time"),
-        show_time(usage.window.end_of_hour(last.hour))
-    );
+    let Some(killed) = Kill::summary(&usage.kills, usage.window) else { return Vec::new() };
     let mut findings = vec![match (evidence.backstop, evidence.too_tight) {
         (Some(Backstop { limit, usual_peak }), _) => Finding::error(
             "backstop-fired",

@@ -166,10 +166,10 @@ fn excuse(
             (found.0, found.1.path.key("resources"))
         }
         Effect::OperatorAt(name, path) => {
-            (expected.object(name).ok_or_else(|| absent(name.to_string()))?, path.clone())
+            (expected.index_of(name).ok_or_else(|| absent(name.to_string()))?, path.clone())
         }
         Effect::Operator(name) => {
-            let index = expected.object(name).ok_or_else(|| absent(name.to_string()))?;
+            let index = expected.index_of(name).ok_or_else(|| absent(name.to_string()))?;
             return replay(container, index, expected, actual).then_some(()).ok_or_else(|| {
                 Refusal::at(at, format!("the edit does not show in the rendered {name}"))
             });

@@ -4,7 +4,7 @@ use crate::{
     checkout::{Manifest, Place, PodContainer, manifest::is_definition},
     config::checkout::ObjectName,
     model::{ContainerId, Kind, WorkloadId},
-    yaml::{Dialect, Stream},
+    yaml::{Dialect, Stream, is_templated},
 };
 
 /// What a chart is rendered into when nothing says where it is installed.
@@ -46,11 +46,19 @@ impl Rendering {
 
     /// The index of the workload's object, and its container.
     pub(crate) fn find(&self, id: &ContainerId) -> Option<(usize, PodContainer)> {
-        let index = self.workload(&id.workload)?;
+        let index = self.index_of_workload(&id.workload)?;
         Some((index, self.objects[index].container(&id.name)?))
     }
 
-    pub(crate) fn workload(&self, workload: &WorkloadId) -> Option<usize> {
+    pub(crate) fn workload(&self, workload: &WorkloadId) -> Option<&Manifest> {
+        self.index_of_workload(workload).map(|index| &self.objects[index])
+    }
+
+    pub(crate) fn object(&self, name: &ObjectName) -> Option<&Manifest> {
+        self.index_of(name).map(|index| &self.objects[index])
+    }
+
+    fn index_of_workload(&self, workload: &WorkloadId) -> Option<usize> {
         self.objects.iter().position(|object| {
             object.kind() == workload.kind.as_str()
                 && object.name() == workload.name
@@ -58,9 +66,9 @@ impl Rendering {
         })
     }
 
-    pub(crate) fn object(&self, name: &ObjectName) -> Option<usize> {
+    pub(crate) fn index_of(&self, name: &ObjectName) -> Option<usize> {
         self.objects.iter().position(|object| object.object_name() == *name).or_else(|| {
-            let templated = crate::yaml::is_templated(&name.name);
+            let templated = is_templated(&name.name);
             let mut alike =
                 (0..self.objects.len()).filter(|&it| self.objects[it].kind() == name.kind);
             alike.next().filter(|_| templated && alike.next().is_none())

@@ -13,7 +13,7 @@ use crate::{
     cli::{console, reporting::output, settings::SettingsArgs, source::SourceArgs},
     collect::Meter,
     error::{Error, Result},
-    plan::{Plan, Proof},
+    plan::Plan,
     report::{
         change::{diff, standalone, summary},
         pull_request,
@@ -140,8 +140,7 @@ impl Args {
             ))
             .help(help));
         }
-        let unproven =
-            plan.changed().filter(|it| matches!(it.proof, Some(Proof::Unproven(_)))).count();
+        let unproven = plan.changed().filter(|it| it.is_unproven()).count();
         if unproven > 0 && self.require_render {
             return Err(Error::failed(format!(
                 "{} could not be rendered, so nothing was changed",

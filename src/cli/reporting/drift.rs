@@ -8,14 +8,13 @@ use crate::{
         console,
         editing::survey::{FetchArgs, Survey},
         settings::SettingsArgs,
-        source::{SourceArgs, block_on, drivers_named_by},
+        source::{SourceArgs, block_on},
     },
     config::{self, Config, drift::FailOn},
     deliver::{Delivery, DeliveryArgs},
     drift::{self, Baseline, Drift, Git},
     error::{Error, Result},
     report::{self, Report, notice::Outcome},
-    sizing,
 };
 
 /// Compare Git, live and advised values, and say what has drifted
@@ -108,12 +107,14 @@ impl ComparisonArgs {
         let reach = self.fetch.reach();
         let survey = checkout.as_ref().map(|it| Survey::new(&config, it, reach)).transpose()?;
 
-        let (advice, selection) = self.source.metered(|meter| {
-            let history = self.source.history(&config, drivers_named_by(&config), meter)?;
-            Ok((meter.time("sizing", || sizing::advise(&history, &config)), history.selection))
+        let (advice, git) = self.source.metered(|meter| {
+            let (advice, selection) = self.source.advise_with_selection(&config, meter)?;
+            let git = survey.map(|survey| {
+                let plan = meter.time("plan", || survey.plan(&advice, false));
+                Git::of(&plan, selection, |unit| survey.baseline(unit))
+            });
+            Ok((advice, git))
         })?;
-        let git =
-            survey.map(|it| Git::of(&it.plan(&advice, false), selection, |unit| it.baseline(unit)));
         let drift = drift::find(&advice, git, &config, baseline.as_ref());
         Ok((advice, drift, config.drift.fail_on.unwrap_or_default()))
     }

@@ -2,19 +2,12 @@ use crate::{
     advice::Kill,
     drift::case::{Case, Symptom},
     finding::Severity,
-    model::show_time,
-    units::counted,
 };
 
 pub(super) fn check(case: &Case<'_>) -> Option<Symptom> {
     let kills = &case.advice.kills;
-    let total = kills.iter().map(|kill| kill.count).fold(0, u64::saturating_add);
-    let killed = format!(
-        "OOM-killed {}, last in the hour to {}",
-        counted(total as usize, "time"),
-        show_time(case.window.end_of_hour(kills.last()?.hour))
-    );
-    let unexplained = kills.iter().any(|kill: &Kill| kill.limit.is_none()).then(|| {
+    let killed = Kill::summary(kills, case.window)?;
+    let unexplained = kills.iter().any(|kill| kill.limit.is_none()).then(|| {
         let message = format!("{killed}, with no known limit: its node may have run short.");
         Symptom::new(Severity::Error, message, "Check the requests of the pods on its nodes.")
     });

@@ -88,9 +88,8 @@ impl Patches<'_> {
         for edit in &container.edits {
             let source = self.source(&edit.place)?;
             let key = edit.place.path.mergeable();
-            let rendered = self
-                .rendering(container)
-                .and_then(|it| Some(&it.objects[it.object(&source.object_name())?]));
+            let rendered =
+                self.rendering(container).and_then(|it| it.object(&source.object_name()));
             let stream = self.verified.draft.read(&edit.place.file)?;
             if rendered.is_none()
                 && stream.is_some_and(|it| it.document(edit.place.document).has_actions_in(&key))
@@ -149,9 +148,7 @@ impl Patches<'_> {
 
     fn workload(&mut self, container: &Planned<'_>) -> Result<(), Refusal> {
         let workload = &container.id.workload;
-        let rendered = self
-            .rendering(container)
-            .and_then(|it| Some(it.objects[it.workload(workload)?].clone()));
+        let rendered = self.rendering(container).and_then(|it| it.workload(workload).cloned());
         let source = container.edits.last().map(|edit| self.source(&edit.place)).transpose()?;
         let containers = rendered.or(source).map(|object| object.containers()).unwrap_or_default();
         let order = containers

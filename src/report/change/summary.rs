@@ -75,7 +75,7 @@ fn row(container: &Planned<'_>, has_cpu: bool) -> Vec<String> {
 }
 
 fn note(container: &Planned<'_>) -> String {
-    let memory = container.advice.and_then(|advice| advice.memory.as_ref());
+    let memory = container.memory();
     let has = |wanted: fn(&Decision) -> bool| container.decisions.values().any(wanted);
     let proof = container.proof.as_ref().map(|proof| match proof {
         Proof::Rendered => "rendered",
@@ -128,7 +128,7 @@ fn remarks_on(container: &Planned<'_>) -> Vec<String> {
     if let Some(LeftAlone::SharedWithSkipped(other)) = &container.left_alone {
         remarks.push(format!("its key also sizes {other}, which a policy skips"));
     }
-    let Some(memory) = container.advice.and_then(|advice| advice.memory.as_ref()) else {
+    let Some(memory) = container.memory() else {
         return remarks;
     };
     for (field, steps) in

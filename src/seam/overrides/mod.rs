@@ -15,8 +15,6 @@ use crate::{
     yaml::{Path, Step, tree},
 };
 
-const MEMORY: [Field; 2] = [Field::MemoryRequest, Field::MemoryLimit];
-
 #[derive(Debug)]
 pub(crate) struct Overrides(Vec<Build>);
 
@@ -68,7 +66,7 @@ impl Overrides {
         };
         let value = checkout.value_at(&place).ok().flatten().unwrap_or_default();
         let release = Manifest { place, value };
-        let keys = MEMORY.iter().filter_map(|field| site.whole_key(*field).ok()?);
+        let keys = Field::MEMORY.iter().filter_map(|field| site.whole_key(*field).ok()?);
         let paths = Vec::from_iter(keys.map(|key| inline.path.join(&key)));
         // Inline values win over all that a release takes from elsewhere.
         let is_inline =
@@ -105,7 +103,7 @@ fn sized_object(site: &Site<'_>, knob: &Knob) -> Target {
     Target {
         object: ObjectName { kind: workload.kind.as_str().to_owned(), name: workload.name.clone() },
         original_name: Some(site.workload_name().to_owned()),
-        paths: MEMORY.iter().map(|field| resources.join(&field.path())).collect(),
+        paths: Field::MEMORY.iter().map(|field| resources.join(&field.path())).collect(),
         position: rendered.or((alike.count() == 1).then_some(0)),
         is_pod: true,
     }
