@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::{
-    Checkout, Doubt, Place, Refusal, Sources, lock, read_text,
+    Checkout, Doubt, Place, Refusal, ValueSources, lock, read_text,
     release::{self, Release},
 };
 use crate::{
@@ -66,8 +66,8 @@ impl Chart {
             }
             layers.push(Place::root_of(file));
         }
-        let sources = object.as_ref().map(|it| Sources::of(it, folder.as_deref(), checkout));
-        let Sources { layers: named, unread } = sources.unwrap_or_default();
+        let sources = object.as_ref().map(|it| ValueSources::of(it, folder.as_deref(), checkout));
+        let ValueSources { layers: named, unread } = sources.unwrap_or_default();
         let read_only = named.iter().filter(|it| !layers.contains(it)).cloned().collect();
         layers.retain(|layer| !named.contains(layer));
         layers.extend(named);

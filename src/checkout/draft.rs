@@ -6,31 +6,8 @@ use std::{
     sync::Arc,
 };
 
-use super::{Checkout, Location, Refusal};
-use crate::yaml::{Dialect, Path, Step, Stream, Value, tree};
-
-/// A node of a file, which need not exist yet.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Place {
-    /// Resolved, so that one place has one name.
-    pub(crate) file: PathBuf,
-    pub(crate) document: usize,
-    pub(crate) path: Path,
-}
-
-impl Place {
-    pub(crate) fn root_of(file: PathBuf) -> Self {
-        Self { file, document: 0, path: Path::default() }
-    }
-
-    pub(crate) fn join(&self, steps: &[Step]) -> Self {
-        self.with(self.path.join(steps))
-    }
-
-    pub(crate) fn with(&self, path: Path) -> Self {
-        Self { file: self.file.clone(), document: self.document, path }
-    }
-}
+use super::{Checkout, Location, Place, Refusal};
+use crate::yaml::{Dialect, Stream, Value, tree};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Edit {

@@ -6,10 +6,11 @@ mod draft;
 mod field;
 pub(crate) mod kustomization;
 mod manifest;
+mod place;
 mod refusal;
 pub(crate) mod release;
 pub(crate) mod render;
-mod sources;
+mod value_sources;
 
 use std::{
     collections::HashMap,
@@ -20,11 +21,12 @@ use std::{
 
 pub(crate) use chart::{CHART_FILE, Chart, merge_values};
 pub(crate) use doubt::Doubt;
-pub(crate) use draft::{Draft, Edit, FileChange, Place};
+pub(crate) use draft::{Draft, Edit, FileChange};
 pub(crate) use field::Field;
 pub(crate) use manifest::{Manifest, PodContainer, list_of};
+pub(crate) use place::Place;
 pub(crate) use refusal::{Location, Refusal};
-pub(crate) use sources::Sources;
+pub(crate) use value_sources::ValueSources;
 use walkdir::WalkDir;
 
 use crate::{

@@ -1,20 +1,17 @@
-//! The command line: one file per command wires the stages together, prints and exits.
+//! The command line. Beside `commands` are the flags and steps that several of them share.
 
-mod backtest;
-mod collect;
+mod commands;
 mod console;
-mod doctor;
-mod editing;
-mod explain;
-mod manuals;
-mod reporting;
+mod output;
 mod settings;
 mod source;
 mod stored;
+mod survey;
+mod writing;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, Parser};
 
 use crate::error::without_logins;
 
@@ -32,21 +29,7 @@ Exit codes: 0 done, 1 drift found, 2 wrong usage or config, 3 could not measure 
 )]
 struct Cli {
     #[command(subcommand)]
-    command: Command,
-}
-
-#[derive(Debug, Subcommand)]
-enum Command {
-    #[command(flatten)]
-    Reporting(reporting::Command),
-    #[command(flatten)]
-    Editing(editing::Command),
-    Explain(explain::Args),
-    Backtest(backtest::Args),
-    Collect(collect::Args),
-    Doctor(doctor::Args),
-    #[command(flatten)]
-    Manuals(manuals::Command),
+    command: commands::Command,
 }
 
 pub(crate) fn run() -> ExitCode {
@@ -58,16 +41,7 @@ pub(crate) fn run() -> ExitCode {
         }
         Err(help_or_version) => help_or_version.exit(),
     };
-    let outcome = match cli.command {
-        Command::Reporting(command) => command.run(),
-        Command::Editing(command) => command.run(),
-        Command::Explain(args) => args.run(),
-        Command::Backtest(args) => args.run(),
-        Command::Collect(args) => args.run(),
-        Command::Doctor(args) => args.run(),
-        Command::Manuals(command) => command.run(Cli::command()),
-    };
-    outcome.unwrap_or_else(|error| {
+    cli.command.run(Cli::command).unwrap_or_else(|error| {
         console::note(&format!("error: {error}\n"));
         error.exit_code()
     })

@@ -24,7 +24,7 @@ pub(super) struct Clocked<'a> {
 }
 
 /// A failure, with the query that met it.
-pub(super) struct Refusal {
+pub(super) struct FailedQuery {
     pub(super) failure: Failure,
     pub(super) promql: String,
 }
@@ -57,7 +57,7 @@ impl<'a> Clocked<'a> {
         &self,
         query: &Query,
         mut hours: Range<usize>,
-    ) -> Result<Vec<(Labels, Track)>, Refusal> {
+    ) -> Result<Vec<(Labels, Track)>, FailedQuery> {
         let mut rows = Vec::new();
         if self.seconds_in(&(hours.start..hours.start + 1)) < HOUR_SECONDS && hours.len() > 1 {
             rows.extend(self.even_hours(query, hours.start..hours.start + 1).await?);
@@ -76,7 +76,7 @@ impl<'a> Clocked<'a> {
         &self,
         query: &Query,
         hours: Range<usize>,
-    ) -> Result<Vec<(Labels, Track)>, Refusal> {
+    ) -> Result<Vec<(Labels, Track)>, FailedQuery> {
         let first_end = self.window.end_of_hour(hours.start).timestamp();
         let is_instant = self.aligns_steps && hours.len() == 1;
         let offset = if self.aligns_steps && !is_instant {
@@ -98,7 +98,7 @@ impl<'a> Clocked<'a> {
         };
         series
             .and_then(|all| all.into_iter().map(to_row).collect())
-            .map_err(|failure| Refusal { failure, promql })
+            .map_err(|failure| FailedQuery { failure, promql })
     }
 
     /// The series that match any selector at some time in these hours.
@@ -106,7 +106,7 @@ impl<'a> Clocked<'a> {
         &self,
         selectors: &[String],
         hours: Range<usize>,
-    ) -> Result<Vec<Labels>, Refusal> {
+    ) -> Result<Vec<Labels>, FailedQuery> {
         let start = self.window.start_of_hour(hours.start).timestamp();
         let end = self.window.end_of_hour(hours.end - 1).timestamp();
         match self.store.series(selectors, start, end).await {
@@ -114,7 +114,7 @@ impl<'a> Clocked<'a> {
                 if matches!(failure.class, Class::Rejected | Class::NotAnApi | Class::Denied) => {}
             outcome => {
                 return outcome
-                    .map_err(|failure| Refusal { failure, promql: selectors.join(" or ") });
+                    .map_err(|failure| FailedQuery { failure, promql: selectors.join(" or ") });
             }
         }
         let mut all = Vec::new();
@@ -123,7 +123,7 @@ impl<'a> Clocked<'a> {
                 .with("SELECTOR", selector)
                 .render(Some(&self.lookback(&hours, 0)));
             let series = self.store.query(&promql, end).await;
-            let series = series.map_err(|failure| Refusal { failure, promql })?;
+            let series = series.map_err(|failure| FailedQuery { failure, promql })?;
             all.extend(series.into_iter().map(|series| series.labels));
         }
         Ok(all)

@@ -6,7 +6,7 @@ use futures_util::{StreamExt, TryStreamExt, future::try_join_all, stream};
 
 use super::{
     Meter,
-    clock::{Clocked, Refusal},
+    clock::{Clocked, FailedQuery},
     dialect::{Dialect, ReadLabels},
     query::{Query, check_label_name, one_of, parse_selector, query},
     scope::Scope,
@@ -188,7 +188,7 @@ impl<'a> Reader<'a> {
         &self,
         scopes: &[Scope],
         hours: &[Range<usize>],
-        ask: impl AsyncFn(&Clocked<'_>, &Piece) -> std::result::Result<Vec<T>, Refusal>,
+        ask: impl AsyncFn(&Clocked<'_>, &Piece) -> std::result::Result<Vec<T>, FailedQuery>,
     ) -> Result<std::vec::IntoIter<(usize, T)>> {
         let pieces: Vec<_> = (scopes.iter().flat_map(Scope::batches))
             .flat_map(|scope| {
@@ -214,7 +214,7 @@ impl<'a> Reader<'a> {
         store: &Clocked<'_>,
         whole: &Piece,
         longest_span: &Cell<usize>,
-        ask: &impl AsyncFn(&Clocked<'_>, &Piece) -> std::result::Result<Vec<T>, Refusal>,
+        ask: &impl AsyncFn(&Clocked<'_>, &Piece) -> std::result::Result<Vec<T>, FailedQuery>,
     ) -> Result<Vec<T>> {
         let mut rows = Vec::new();
         let mut waiting = vec![whole.clone()];
@@ -227,7 +227,7 @@ impl<'a> Reader<'a> {
                         self.meter.bar.inc(1);
                         continue;
                     }
-                    Err(Refusal { failure, promql }) => {
+                    Err(FailedQuery { failure, promql }) => {
                         let halves = (piece.split_after(failure.class))
                             .ok_or_else(|| cannot_read(store.store, &failure, Some(&promql)))?;
                         if halves[1].hours.len() < piece.hours.len() {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::Search;
 use crate::{
     checkout::{
-        CHART_FILE, Checkout, Location, Manifest, Sources, folder_of, kustomization, release,
+        CHART_FILE, Checkout, Location, Manifest, ValueSources, folder_of, kustomization, release,
     },
     config::checkout::{Chart, Remote},
     yaml::{Value, tree},
@@ -175,7 +175,7 @@ fn flux(
     let in_git = template["chart"].as_str().filter(|_| reference["kind"] == "GitRepository");
     let is_placed = spec["targetNamespace"].is_string();
     let path = in_git.and_then(|path| local_chart(path, checkout));
-    let mut values = Sources::of(release, path.as_deref(), checkout).files();
+    let mut values = ValueSources::of(release, path.as_deref(), checkout).files();
     values.retain(|file| path.as_ref().is_none_or(|folder| *file != folder.join("values.yaml")));
     Some(Chart {
         path,
@@ -200,7 +200,7 @@ fn argo_cd(application: &Manifest, checkout: &Checkout, installs: &mut Installs)
         installs.destinations.push((folder, namespace.to_owned()));
         return None;
     }
-    let mut values = Sources::of(application, path.as_deref(), checkout).files();
+    let mut values = ValueSources::of(application, path.as_deref(), checkout).files();
     let has_inline = ["values", "valuesObject"].iter().any(|key| !source["helm"][key].is_null());
     if values.is_empty() && !has_inline {
         values.extend(path.as_ref().map(|folder| folder.join("values.yaml")));

@@ -1,6 +1,6 @@
 //! One amount of one container: Git against the advice.
 
-use super::{Decision, Rules};
+use super::{Decision, Tolerance};
 
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Case {
@@ -15,20 +15,20 @@ pub(super) struct Case {
     pub(super) is_guess: bool,
 }
 
-pub(super) fn decide(case: Case, rules: Rules) -> (u64, Decision) {
+pub(super) fn decide(case: Case, tolerance: Tolerance) -> (u64, Decision) {
     let advised = case.advised.max(case.floor);
     let Some(git) = case.git else {
-        let held = case.implied.filter(|_| !(rules.lower && case.may_lower));
+        let held = case.implied.filter(|_| !(tolerance.lower && case.may_lower));
         return (advised.max(held.unwrap_or_default()), Decision::Set);
     };
-    let is_close = git.abs_diff(advised) as f64 <= rules.dead_band * advised as f64;
+    let is_close = git.abs_diff(advised) as f64 <= tolerance.dead_band * advised as f64;
     if git < case.floor {
         (advised, Decision::Set)
     } else if is_close {
         (git, Decision::Close)
     } else if case.is_guess || (git > advised && !case.may_lower) {
         (git, Decision::Kept)
-    } else if git < advised || rules.lower {
+    } else if git < advised || tolerance.lower {
         (advised, Decision::Set)
     } else {
         (git, Decision::CouldLower(advised))
@@ -39,8 +39,8 @@ pub(super) fn decide(case: Case, rules: Rules) -> (u64, Decision) {
 mod tests {
     use super::*;
 
-    const RAISE_ONLY: Rules = Rules { dead_band: 0.1, lower: false };
-    const LOWER: Rules = Rules { lower: true, ..RAISE_ONLY };
+    const RAISE_ONLY: Tolerance = Tolerance { dead_band: 0.1, lower: false };
+    const LOWER: Tolerance = Tolerance { lower: true, ..RAISE_ONLY };
 
     fn advised_100(git: Option<u64>) -> Case {
         Case { git, advised: 100, may_lower: true, ..Case::default() }

@@ -4,10 +4,12 @@
 mod admission;
 mod cautions;
 mod decide;
+mod departures;
 mod limit_range;
 mod locate;
 mod pod;
 mod share;
+mod strangers;
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -17,14 +19,14 @@ pub(crate) use pod::Pod;
 
 use crate::{
     advice::{Advice, ContainerAdvice, Live, MemoryAdvice},
-    checkout::{Checkout, Doubt, Draft, Edit, Field, Location, Refusal, render::Unit},
+    checkout::{Checkout, Doubt, Draft, Edit, Field, Location, Place, Refusal, render::Unit},
     finding::Finding,
     model::{ContainerId, Resources, Role},
     seam::{Found, Knob, Seams},
 };
 
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Rules {
+pub(crate) struct Tolerance {
     pub(crate) dead_band: f64,
     pub(crate) lower: bool,
 }
@@ -117,7 +119,7 @@ pub(crate) fn build<'a>(
     seams: &Seams<'a>,
     checkout: &Checkout,
     baselines: &Baselines,
-    rules: Rules,
+    tolerance: Tolerance,
 ) -> Plan<'a> {
     let mut containers = locate::all(advice, seams, checkout, baselines);
     let limit_ranges = limit_range::find(checkout, baselines);
@@ -126,7 +128,7 @@ pub(crate) fn build<'a>(
         |found: &Found<'_>| containers.iter().any(|it| it.is_in_metrics() && found.matches(&it.id));
     let unused_seams = seams.all().filter(|found| !is_used(found)).collect();
     let mut plan = Plan { containers, unused_seams, limit_ranges, findings: Vec::new() };
-    share::settle(&mut plan, checkout, rules);
+    share::settle(&mut plan, checkout, tolerance);
     refuse_the_overridden(&mut plan);
     admission::enforce(&mut plan);
     plan
@@ -206,6 +208,17 @@ impl<'a> Planned<'a> {
 
     pub(crate) fn is_in_metrics(&self) -> bool {
         self.left_alone != Some(LeftAlone::NotInMetrics)
+    }
+
+    fn place_of(&self, field: Field) -> Option<&Place> {
+        let knob = self.knob.as_ref().filter(|_| !self.is_gone())?;
+        knob.slots.get(&field).map(|slot| &slot.place)
+    }
+
+    fn shares_a_place_with(&self, other: &Self) -> bool {
+        let is_shared =
+            |field| self.place_of(field).is_some_and(|it| Some(it) == other.place_of(field));
+        Field::MEMORY.into_iter().any(is_shared)
     }
 
     /// The amounts that its edits write.

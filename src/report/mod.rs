@@ -5,6 +5,7 @@ pub(crate) mod baseline;
 pub(crate) mod change;
 mod chart;
 mod csv;
+pub(crate) mod discovery;
 pub(crate) mod doctor;
 mod drift_table;
 pub(crate) mod explain;

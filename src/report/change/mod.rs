@@ -1,6 +1,6 @@
 //! A planned change, as a diff, as a summary for its reviewer, and as standalone patches.
 
 pub(crate) mod diff;
-pub(crate) mod seam_map;
+pub(crate) mod refusals;
 pub(crate) mod standalone;
 pub(crate) mod summary;

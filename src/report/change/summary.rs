@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 
 use crate::{
     advice::Source,
-    checkout::{Field, Refusal},
-    finding::Finding,
+    checkout::Field,
+    finding::{Finding, Severity},
     model::{Role, WorkloadId},
     plan::{Decision, LeftAlone, Plan, Planned, Pod, Proof},
-    report::text::{columns, printable, wrapped},
+    report::text::{columns, wrapped},
     units::{Bytes, counted},
-    yaml::{Value, to_block},
 };
 
 pub(crate) fn render(plan: &Plan<'_>, files: usize) -> String {
@@ -203,8 +202,7 @@ fn findings(plan: &Plan<'_>) -> String {
     let mut grouped: Vec<(&Finding, Vec<String>)> = Vec::new();
     for container in &plan.containers {
         let from_sizing = container.advice.into_iter().flat_map(|advice| &advice.findings);
-        let serious =
-            from_sizing.filter(|finding| finding.severity == crate::finding::Severity::Error);
+        let serious = from_sizing.filter(|finding| finding.severity == Severity::Error);
         for finding in serious.chain(&container.findings) {
             match grouped.iter_mut().find(|(known, _)| *known == finding) {
                 Some((_, names)) => names.push(container.id.to_string()),
@@ -222,31 +220,4 @@ fn findings(plan: &Plan<'_>) -> String {
     };
     let lead = if grouped.is_empty() { "" } else { "\n" };
     lead.to_owned() + &grouped.into_iter().map(paragraph).collect::<String>()
-}
-
-/// Each refusal once, with the text that a person could paste.
-pub(crate) fn refusals(plan: &Plan<'_>) -> String {
-    let mut grouped: Vec<(&Refusal, String)> = Vec::new();
-    for (container, refusal) in plan.refusals() {
-        let paste = refusal
-            .paste
-            .iter()
-            .map(|it| to_block(&Value::from_iter([("resources", (**it).clone())])));
-        let lines: String =
-            paste.collect::<String>().lines().map(|line| format!("    {line}\n")).collect();
-        let meant = format!("  meant for {}:\n{lines}", printable(&container.id.to_string()));
-        match grouped
-            .iter_mut()
-            .find(|(known, _)| (&known.at, &known.why) == (&refusal.at, &refusal.why))
-        {
-            Some((_, all)) => *all += &meant,
-            None => grouped.push((refusal, meant)),
-        }
-    }
-    let lines =
-        |refusal: &Refusal| Vec::from_iter(refusal.to_string().lines().map(printable)).join("\n");
-    grouped
-        .into_iter()
-        .map(|(refusal, meant)| format!("\nrefused: {}\n{meant}", lines(refusal)))
-        .collect()
 }

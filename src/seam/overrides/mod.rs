@@ -6,7 +6,7 @@ mod reach;
 use std::path::PathBuf;
 
 use builds::Build;
-use reach::{Reach, Target};
+use reach::{Certainty, Target};
 
 use super::{Effect, Knob, Site, patches};
 use crate::{
@@ -123,11 +123,12 @@ fn judge<'b>(
             .iter()
             .filter(|(layer, _)| !rendered.iter().any(|it| Some(it) == layer.as_ref()));
         let found = Vec::from_iter(unseen.filter_map(|(_, it)| Some((it, target.reached_by(it)?))));
-        is_everywhere &= found.iter().any(|(_, reach)| *reach == Reach::Surely);
+        is_everywhere &= found.iter().any(|(_, reach)| *reach == Certainty::Surely);
         reaching.extend(found);
         doubts.extend(build.unread.iter().cloned());
     }
-    let weigh = |(patch, reach)| doubt(patch, is_everywhere && reach == Reach::Surely, checkout);
+    let weigh =
+        |(patch, reach)| doubt(patch, is_everywhere && reach == Certainty::Surely, checkout);
     doubts.extend(reaching.into_iter().map(weigh));
     doubts
 }

@@ -10,7 +10,7 @@ use crate::{
 const TELLING_WORDS: [&str; 4] = ["memory", "valuesFrom", "valuesFiles", "valueFiles"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Reach {
+pub(super) enum Certainty {
     Perhaps,
     Surely,
 }
@@ -38,7 +38,7 @@ impl Target {
         Self { object, original_name: None, paths, position: None, is_pod: false }
     }
 
-    pub(super) fn reached_by(&self, patch: &Patch) -> Option<Reach> {
+    pub(super) fn reached_by(&self, patch: &Patch) -> Option<Certainty> {
         let mut names = self.original_name.iter().chain([&self.object.name]);
         if !names.any(|name| patch.selects(&self.object.kind, name)) {
             return None;
@@ -49,14 +49,14 @@ impl Target {
             }
             body => merge(body, path),
         };
-        let by_words = (!self.is_pod && may_resize(patch)).then_some(Reach::Perhaps);
+        let by_words = (!self.is_pod && may_resize(patch)).then_some(Certainty::Perhaps);
         let reach = self.paths.iter().filter_map(of_path).max().or(by_words)?;
-        Some(if patch.has_selector() { Reach::Perhaps } else { reach })
+        Some(if patch.has_selector() { Certainty::Perhaps } else { reach })
     }
 
-    fn operation(&self, operation: &Value, path: &Path) -> Option<Reach> {
+    fn operation(&self, operation: &Value, path: &Path) -> Option<Certainty> {
         let pointer = operation["path"].as_str().filter(|_| operation["op"] != "test")?;
-        let (mut rest, mut reach) = (&path[..], Reach::Surely);
+        let (mut rest, mut reach) = (&path[..], Certainty::Surely);
         let mut segments = pointer.split('/').skip(1).peekable();
         while let Some(segment) = segments.next() {
             let is_last = segments.peek().is_none();
@@ -67,22 +67,22 @@ impl Target {
                 // To add at an index inserts another item.
                 (Step::Item { .. }, _) if is_last && operation["op"] == "add" => return None,
                 (Step::Item { .. }, Ok(given)) if self.position == Some(given) => {}
-                (Step::Item { .. }, Ok(_)) if self.position.is_none() => reach = Reach::Perhaps,
+                (Step::Item { .. }, Ok(_)) if self.position.is_none() => reach = Certainty::Perhaps,
                 _ => return None,
             }
             rest = below;
         }
         // Without the amount, it still replaces or removes what holds it.
         let has_amount = tree::get(&operation["value"], rest).is_some();
-        Some(if has_amount || self.is_pod { reach } else { Reach::Perhaps })
+        Some(if has_amount || self.is_pod { reach } else { Certainty::Perhaps })
     }
 }
 
 /// In a merge, a null removes all that is below it.
-fn merge(body: &Value, path: &Path) -> Option<Reach> {
+fn merge(body: &Value, path: &Path) -> Option<Certainty> {
     let removes = |depth| tree::get(body, &path[..depth]).is_some_and(|it| it.is_null());
     match tree::get(body, path) {
-        Some(_) => Some(Reach::Surely),
-        None => (1..path.len()).any(removes).then_some(Reach::Perhaps),
+        Some(_) => Some(Certainty::Surely),
+        None => (1..path.len()).any(removes).then_some(Certainty::Perhaps),
     }
 }

@@ -1,9 +1,9 @@
 use std::{path::PathBuf, process::ExitCode};
 
-use super::{console, editing::survey::Survey, settings::SettingsArgs, source::SourceArgs};
 use crate::{
     advice::{Advice, ContainerAdvice},
     checkout::{Checkout, render::Reach},
+    cli::{console, settings::SettingsArgs, source::SourceArgs, survey::Survey},
     error::{Error, Result},
     model::ContainerPattern,
     report,
@@ -14,7 +14,7 @@ use crate::{
 #[command(after_help = "Examples:
   plimsoll explain net/agent/agent --url http://prometheus:9090
   plimsoll explain 'net/agent/*' --snapshot history.parquet --repo ../infra")]
-pub(super) struct Args {
+pub(crate) struct Args {
     /// Which container; a * in any part explains several
     #[arg(value_name = "NAMESPACE/WORKLOAD/CONTAINER")]
     container: ContainerPattern,

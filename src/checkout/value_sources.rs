@@ -6,13 +6,13 @@ use super::{Checkout, Doubt, Manifest, Place, folder_of, kustomization, release}
 use crate::yaml::{Path, Step, Syntax, Value, tree};
 
 #[derive(Debug, Default)]
-pub(crate) struct Sources {
+pub(crate) struct ValueSources {
     /// A later one wins.
     pub(crate) layers: Vec<Place>,
     pub(crate) unread: Vec<Doubt>,
 }
 
-impl Sources {
+impl ValueSources {
     /// `chart` is the chart's folder, if it is in the checkout.
     pub(crate) fn of(release: &Manifest, chart: Option<&FilePath>, checkout: &Checkout) -> Self {
         let mut reader = Reader { release, chart, checkout, found: Self::default() };
@@ -33,7 +33,7 @@ struct Reader<'a> {
     release: &'a Manifest,
     chart: Option<&'a FilePath>,
     checkout: &'a Checkout,
-    found: Sources,
+    found: ValueSources,
 }
 
 impl Reader<'_> {

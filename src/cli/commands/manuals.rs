@@ -2,11 +2,13 @@
 
 use std::{path::PathBuf, process::ExitCode};
 
-use super::console;
-use crate::error::{Error, Result};
+use crate::{
+    cli::console,
+    error::{Error, Result},
+};
 
 #[derive(Debug, clap::Subcommand)]
-pub(super) enum Command {
+pub(crate) enum Command {
     /// Print completions for a shell
     #[command(after_help = "Example:\n  source <(plimsoll completions bash)")]
     Completions { shell: clap_complete::Shell },

@@ -1,14 +1,14 @@
 use std::{path::PathBuf, process::ExitCode};
 
-use super::output::{OutputArgs, Outputs, fail_with, print_errors};
 use crate::{
     advice::Advice,
     checkout::Checkout,
     cli::{
         console,
-        editing::survey::{FetchArgs, Survey},
+        output::{OutputArgs, Outputs, fail_with, print_errors},
         settings::SettingsArgs,
         source::{SourceArgs, block_on},
+        survey::{FetchArgs, Survey},
     },
     config::{self, Config, drift::FailOn},
     deliver::{Delivery, DeliveryArgs},
@@ -27,7 +27,7 @@ Examples:
   plimsoll drift --url http://prometheus:9090 --repo ../infra --output drift.html
   plimsoll drift --url http://prometheus:9090 --baseline last.json --output last.json"
 )]
-pub(in crate::cli) struct Args {
+pub(crate) struct Args {
     #[command(flatten)]
     comparison: ComparisonArgs,
 

@@ -2,16 +2,15 @@ use std::{fs, io, path::Path, process::ExitCode};
 
 use chrono::DateTime;
 
-use super::survey::Survey;
 use crate::{
     checkout::{Checkout, folder_of, render::Reach},
-    cli::console,
+    cli::{console, survey::Survey},
     config::{self, Sources},
     error::{Error, Result},
     history::{History, Measure, PodId, Selection, Track},
     model::{Kind, Resources, Role, Window, WorkloadId},
     report::{
-        change::{diff, summary},
+        change::{diff, refusals, summary},
         table,
     },
     sizing,
@@ -20,7 +19,7 @@ use crate::{
 
 /// Do the whole job on a synthetic history and an example checkout: no server, no helm
 #[derive(Debug, clap::Args)]
-pub(in crate::cli) struct Args {}
+pub(crate) struct Args {}
 
 macro_rules! embedded {
     ($($file:literal),* $(,)?) => { &[$(($file, include_str!(concat!("../../../demo/", $file)))),*] };
@@ -76,7 +75,7 @@ impl Args {
             table::render(&advice),
             diff::render(&changes, Path::new("")),
             summary::render(&plan, changes.len()),
-            summary::refusals(&plan),
+            refusals::render(&plan),
         ))?;
         Ok(ExitCode::SUCCESS)
     }

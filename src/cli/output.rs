@@ -95,7 +95,7 @@ impl Outputs<'_> {
     }
 }
 
-pub(in crate::cli) fn save(path: &Path, text: &str) -> Result<()> {
+pub(super) fn save(path: &Path, text: &str) -> Result<()> {
     atomic::replace(path, |file| file.write_all(text.as_bytes())).map_err(
         |error: std::io::Error| {
             Error::failed(format!("cannot write {}: {error}", path.display()))

@@ -1,11 +1,11 @@
 use std::{path::PathBuf, process::ExitCode};
 
-use super::{
-    console,
-    settings::SettingsArgs,
-    source::{SourceArgs, drivers_named_by},
-};
 use crate::{
+    cli::{
+        console,
+        settings::SettingsArgs,
+        source::{SourceArgs, drivers_named_by},
+    },
     config::Driver,
     error::{Error, Result},
     history::snapshot,
@@ -18,7 +18,7 @@ use crate::{
 #[command(after_help = "Examples:
   plimsoll collect --url http://prometheus:9090 --out history.parquet
   plimsoll collect --url http://prometheus:9090 --update history.parquet --window 90d")]
-pub(super) struct Args {
+pub(crate) struct Args {
     /// The file to write
     #[arg(long, value_name = "FILE", required_unless_present = "update")]
     out: Option<PathBuf>,

@@ -12,25 +12,25 @@ use crate::{
     },
     config::{self, Config},
     error::{Error, Result},
-    plan::{self, Plan, Rules},
+    plan::{self, Plan, Tolerance},
     seam::Seams,
     verify::{self, Verified},
 };
 
 #[derive(Debug, clap::Args)]
-pub(in crate::cli) struct FetchArgs {
+pub(super) struct FetchArgs {
     /// Let helm and kustomize download the charts and bases that the checkout only refers to
     #[arg(long, env = "PLIMSOLL_FETCH", value_parser = BoolishValueParser::new())]
     fetch: bool,
 }
 
 impl FetchArgs {
-    pub(in crate::cli) fn reach(&self) -> Reach {
+    pub(super) fn reach(&self) -> Reach {
         if self.fetch { Reach::Network } else { Reach::Checkout }
     }
 }
 
-pub(in crate::cli) struct Survey<'a> {
+pub(super) struct Survey<'a> {
     config: &'a Config,
     checkout: &'a Checkout,
     seams: Seams<'a>,
@@ -39,11 +39,7 @@ pub(in crate::cli) struct Survey<'a> {
 
 impl<'a> Survey<'a> {
     /// Fails on a bad config, so make it before asking a server for anything.
-    pub(in crate::cli) fn new(
-        config: &'a Config,
-        checkout: &'a Checkout,
-        reach: Reach,
-    ) -> Result<Self> {
+    pub(super) fn new(config: &'a Config, checkout: &'a Checkout, reach: Reach) -> Result<Self> {
         if config.seams.is_empty() {
             return Err(Error::usage(
                 "the config has no seams, so nothing says where containers are sized",
@@ -58,25 +54,25 @@ impl<'a> Survey<'a> {
     }
 
     /// Renders the charts that the advice is about, and compares Git with the advice.
-    pub(in crate::cli) fn plan(&self, advice: &'a Advice, lower: bool) -> Plan<'a> {
+    pub(super) fn plan(&self, advice: &'a Advice, lower: bool) -> Plan<'a> {
         let units = plan::units_for(advice, &self.seams);
         let rendered =
             in_parallel(&units, |unit| Some((Arc::clone(unit), self.baseline(unit).ok()?)));
         let baselines = rendered.into_iter().flatten().collect();
-        let rules = Rules { dead_band: self.config.dead_band(), lower };
-        plan::build(advice, &self.seams, self.checkout, &baselines, rules)
+        let tolerance = Tolerance { dead_band: self.config.dead_band(), lower };
+        plan::build(advice, &self.seams, self.checkout, &baselines, tolerance)
     }
 
     /// The render that `plan` used, or why there was none.
-    pub(in crate::cli) fn baseline(&self, unit: &Unit) -> Outcome {
+    pub(super) fn baseline(&self, unit: &Unit) -> Outcome {
         self.renderer.baseline(unit)
     }
 
-    pub(in crate::cli) fn prove(&self, plan: &mut Plan<'_>) -> Verified<'a> {
+    pub(super) fn prove(&self, plan: &mut Plan<'_>) -> Verified<'a> {
         verify::prove(plan, &self.seams, self.checkout, &self.renderer)
     }
 
-    pub(in crate::cli) fn follow_up(&self, plan: &mut Plan<'_>, verified: &mut Verified<'_>) {
+    pub(super) fn follow_up(&self, plan: &mut Plan<'_>, verified: &mut Verified<'_>) {
         verify::follow_up(plan, verified, self.checkout, &self.renderer);
     }
 }

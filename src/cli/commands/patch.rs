@@ -1,25 +1,26 @@
-use std::{
-    fs,
-    path::{Path, PathBuf},
-    process::ExitCode,
-};
+use std::{path::PathBuf, process::ExitCode};
 
 use clap::builder::BoolishValueParser;
 
-use super::survey::{FetchArgs, Survey};
 use crate::{
     advice::Advice,
-    checkout::{Checkout, FileChange, render::Reach},
-    cli::{console, reporting::output, settings::SettingsArgs, source::SourceArgs},
+    checkout::{Checkout, render::Reach},
+    cli::{
+        console, output,
+        settings::SettingsArgs,
+        source::SourceArgs,
+        survey::{FetchArgs, Survey},
+        writing::{save_in, writer_for},
+    },
     collect::Meter,
     error::{Error, Result},
     plan::Plan,
     report::{
-        change::{diff, standalone, summary},
+        change::{diff, refusals, standalone, summary},
         pull_request,
     },
     units::counted,
-    write::{self, Writer},
+    write,
 };
 
 /// Write the advice into a Git checkout, as a diff or in place
@@ -29,7 +30,7 @@ use crate::{
 Examples:
   plimsoll patch --url http://prometheus:9090 --repo ../infra > resize.diff
   plimsoll patch --snapshot history.parquet --repo ../cozystack --preset cozystack --write")]
-pub(in crate::cli) struct Args {
+pub(crate) struct Args {
     /// The checkout
     #[arg(long, env = "PLIMSOLL_REPO", value_name = "DIR")]
     repo: PathBuf,
@@ -105,7 +106,7 @@ impl Args {
             let files = standalone::render(&plan, &verified).map_err(Error::failed)?;
             self.judge(&plan, files.len())?;
             self.save_report(&advice, &plan)?;
-            return save(folder, files).map(|()| ExitCode::SUCCESS);
+            return save_in(folder, files).map(|()| ExitCode::SUCCESS);
         }
         meter.time("follow-up", || survey.follow_up(&mut plan, &mut verified));
         let changes = verified.draft.changes();
@@ -127,7 +128,7 @@ impl Args {
 
     /// Prints the summary, and fails if the change may not go ahead.
     fn judge(&self, plan: &Plan<'_>, files: usize) -> Result<()> {
-        console::note(&(summary::render(plan, files) + &summary::refusals(plan)));
+        console::note(&(summary::render(plan, files) + &refusals::render(plan)));
         let refused = plan.refusals().count();
         if refused > 0 && (!self.allow_partial || files == 0) {
             let help = match files {
@@ -150,28 +151,4 @@ impl Args {
         }
         Ok(())
     }
-}
-
-pub(super) fn writer_for(checkout: &Checkout) -> Result<Writer<'_>> {
-    let writer = Writer::lock(checkout)?;
-    writer.recover()?.iter().for_each(|done| console::note(&format!("note: {done}\n")));
-    Ok(writer)
-}
-
-/// Prints each file's path.
-fn save(folder: &Path, files: Vec<(String, String)>) -> Result<()> {
-    fs::create_dir_all(folder)
-        .map_err(|error| Error::failed(format!("cannot create {}: {error}", folder.display())))?;
-    let target = Checkout::open(folder)?;
-    let writer = writer_for(&target)?;
-    let change = |(name, after): (String, String)| FileChange {
-        before: fs::read_to_string(folder.join(&name)).ok(),
-        file: name.into(),
-        after,
-    };
-    let changes: Vec<_> = files.into_iter().map(change).collect();
-    writer.write(&changes)?;
-    console::print(&String::from_iter(
-        changes.iter().map(|it| format!("{}\n", folder.join(&it.file).display())),
-    ))
 }

@@ -1,70 +1,23 @@
-//! What `init` found: as a listing, as a new config, and as additions to a config that exists.
+//! A new config, or additions to one that exists.
 
 use std::path::Path as FilePath;
 
 use serde_json::json;
 
+use super::{configured, own_seam};
 use crate::{
     config::{
         Config, Fold,
         checkout::{Chart, Seam},
     },
-    discover::{ANY, Discovery, Sighting, describe},
+    discover::{Discovery, Sighting},
     model::{ContainerId, WorkloadId},
-    report::text::{columns, printable, wrapped},
-    seam::{Found, linstor_satellite},
-    units::counted,
+    report::text::wrapped,
+    seam::linstor_satellite,
     yaml::{Path, Value, to_block, to_flow},
 };
 
 const LINE_WIDTH: usize = 100;
-
-pub(crate) fn listing(found: &Discovery, config: &Config) -> String {
-    let row = |sighting: &Sighting| {
-        let seam = match (own_seam(sighting, config), &sighting.seam) {
-            (Some(own), _) => format!("yours, under {}", own.pattern),
-            (None, Ok(seam)) => describe(seam),
-            (None, Err(why)) => format!("none: {why}"),
-        };
-        vec![format!("  {}", sighting.id.name), seam]
-    };
-    let mut rows = columns("<<", found.sightings.iter().map(row)).into_iter();
-    let mut text = String::new();
-    for pod in found.sightings.chunk_by(|a, b| a.id.workload == b.id.workload) {
-        let workload = &pod[0].id.workload;
-        text += &(printable(&format!("{} {workload}", workload.kind)) + "\n");
-        for (sighting, row) in pod.iter().zip(rows.by_ref()) {
-            text += &(row + "\n");
-            if !sighting.covers.is_empty() {
-                text += &wrapped("    - ", &format!("today: {}", sighting.covers.join(", ")));
-            }
-            let others = sighting
-                .also_resizes
-                .iter()
-                .map(|it| format!("also resizes {} {it}", it.workload.kind));
-            text.extend(
-                sighting
-                    .doubt
-                    .iter()
-                    .cloned()
-                    .chain(others)
-                    .map(|remark| wrapped("    - ", &remark)),
-            );
-        }
-    }
-    if !found.unexplored.is_empty() {
-        text += if text.is_empty() { "Not looked into:\n" } else { "\nNot looked into:\n" };
-        text.extend(
-            found.unexplored.iter().map(|(at, why)| wrapped("  - ", &format!("{at}: {why}"))),
-        );
-    }
-    let without = found.sightings.iter().filter(|it| it.seam.is_err()).count();
-    text + &format!(
-        "\n{} found, {} with none.\n",
-        counted(found.sightings.len() - without, "seam"),
-        counted(without, "container")
-    )
-}
 
 pub(crate) fn new_config(found: &Discovery, config: &Config) -> String {
     let mut text = "# Where each container is sized. `plimsoll init` adds what is missing, and changes nothing else.\nversion: 1\n".to_owned();
@@ -142,22 +95,6 @@ fn new_seams<'a>(
         let (key, seam) = (sighting.id.to_string(), sighting.seam.as_ref().ok()?);
         (!keys.contains(&key)).then(|| keys.push(key)).map(|()| (sighting, seam))
     })
-}
-
-fn configured<'c>(sighting: &Sighting, config: &'c Config) -> impl Iterator<Item = Found<'c>> {
-    let ContainerId { workload, name } = sighting.id.clone();
-    config.seams.iter().map(|(pattern, spec)| Found { pattern, spec }).filter(
-        move |Found { pattern, .. }| {
-            let is_named = workload.namespace == ANY && pattern.workload.as_str() == workload.name;
-            (is_named || pattern.namespace.matches(&workload.namespace))
-                && pattern.workload.matches(&workload.name)
-                && pattern.container.matches(&name)
-        },
-    )
-}
-
-fn own_seam<'c>(sighting: &Sighting, config: &'c Config) -> Option<Found<'c>> {
-    configured(sighting, config).find(|found| !found.spec.from_preset)
 }
 
 /// A workload with a seam of its own needs no consent: it is measured and counted too.

@@ -1,8 +1,11 @@
 use std::process::ExitCode;
 
-use super::output::{OutputArgs, fail_with};
 use crate::{
-    cli::{settings::SettingsArgs, source::SourceArgs},
+    cli::{
+        output::{OutputArgs, fail_with},
+        settings::SettingsArgs,
+        source::SourceArgs,
+    },
     error::Result,
     report::Report,
 };
@@ -13,7 +16,7 @@ use crate::{
   plimsoll advise --url http://prometheus:9090
   plimsoll advise --url http://prometheus:9090 --kind all --namespace shop --cpu
   plimsoll advise --snapshot history.parquet --format json --output advice.html")]
-pub(in crate::cli) struct Args {
+pub(crate) struct Args {
     #[command(flatten)]
     output: OutputArgs,
 

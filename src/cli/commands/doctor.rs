@@ -1,11 +1,11 @@
 use std::process::ExitCode;
 
-use super::{
-    console,
-    settings::SettingsArgs,
-    source::{SourceArgs, block_on},
-};
 use crate::{
+    cli::{
+        console,
+        settings::SettingsArgs,
+        source::{SourceArgs, block_on},
+    },
     collect::doctor::{Verdict, examine},
     error::{Error, Result},
     report,
@@ -16,7 +16,7 @@ use crate::{
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:
   plimsoll doctor --url https://thanos.example.com --token-file token")]
-pub(super) struct Args {
+pub(crate) struct Args {
     #[command(flatten)]
     settings: SettingsArgs,
 

@@ -1,13 +1,14 @@
 use std::{path::PathBuf, process::ExitCode};
 
-use super::{patch::writer_for, survey::FetchArgs};
 use crate::{
     checkout::{Checkout, Edit, FileChange, Place, render::Renderer},
-    cli::{console, settings::SettingsArgs, source::SourceArgs},
+    cli::{
+        console, settings::SettingsArgs, source::SourceArgs, survey::FetchArgs, writing::writer_for,
+    },
     config::{self, Config, Sources},
     discover::{Discovery, Search},
     error::{Error, Result},
-    report::change::seam_map,
+    report::discovery,
     yaml::Path,
 };
 
@@ -22,7 +23,7 @@ Examples:
   plimsoll init --repo ../infra --kind all --fetch
   plimsoll init --repo ../cozystack --preset cozystack"
 )]
-pub(in crate::cli) struct Args {
+pub(crate) struct Args {
     /// The checkout
     #[arg(long, env = "PLIMSOLL_REPO", value_name = "DIR")]
     repo: PathBuf,
@@ -58,7 +59,7 @@ impl Args {
         // The file has to stand on its own, whatever --config lent to the search.
         let (repo, preset) = (Some(self.repo.as_path()), config.preset.as_deref());
         let config = config::load(&Sources { repo, preset, ..Sources::default() })?;
-        console::print(&seam_map::listing(&found, &config))?;
+        console::print(&discovery::listing(&found, &config))?;
         if found.sightings.iter().all(|sighting| sighting.seam.is_err()) {
             return Err(Error::failed(format!(
                 "no seam was found in {}, so nothing was written",
@@ -92,14 +93,14 @@ impl Args {
             return Ok(Some(FileChange {
                 file,
                 before: None,
-                after: seam_map::new_config(found, config),
+                after: discovery::new_config(found, config),
             }));
         }
         let root = Place::root_of(file);
         let preset =
             self.settings.preset.iter().map(|name| (Path::of("preset"), name.as_str().into()));
         let edits = preset
-            .chain(seam_map::additions(found, config))
+            .chain(discovery::additions(found, config))
             .map(|(path, value)| Edit { place: root.with(path), value });
         let missing: Vec<_> =
             edits.filter(|edit| matches!(checkout.value_at(&edit.place), Ok(None))).collect();

@@ -1,12 +1,12 @@
 use std::process::ExitCode;
 
-use super::{
-    console,
-    settings::SettingsArgs,
-    source::{SourceArgs, drivers_named_by},
-};
 use crate::{
     backtest::{self, Schedule},
+    cli::{
+        console,
+        settings::SettingsArgs,
+        source::{SourceArgs, drivers_named_by},
+    },
     error::Result,
     report,
     units::Period,
@@ -19,7 +19,7 @@ const USUAL_FIT_HOURS: usize = 14 * 24;
 #[command(after_help = "Examples:
   plimsoll backtest --url http://prometheus:9090 --window 30d
   plimsoll backtest --snapshot history.parquet --fit 14d --refit 7d")]
-pub(super) struct Args {
+pub(crate) struct Args {
     /// How much history each sizing sees [default: 14d, or half of a window under 28d]
     #[arg(long, env = "PLIMSOLL_FIT", value_name = "DURATION")]
     fit: Option<Period>,
