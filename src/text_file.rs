@@ -17,10 +17,15 @@ pub(crate) enum Unreadable {
 }
 
 pub(crate) fn read(path: &Path, max_mebibytes: u64) -> Result<String, Unreadable> {
+    let bytes = read_bytes(path, max_mebibytes)?;
+    // UTF-16 without a mark is valid UTF-8, with a zero in every other byte.
+    String::from_utf8(bytes).ok().filter(|text| !text.contains('\0')).ok_or(Unreadable::NotUtf8)
+}
+
+pub(crate) fn read_bytes(path: &Path, max_mebibytes: u64) -> Result<Vec<u8>, Unreadable> {
     let (mut bytes, max_bytes) = (Vec::new(), max_mebibytes << 20);
     if File::open(path)?.take(max_bytes + 1).read_to_end(&mut bytes)? as u64 > max_bytes {
         return Err(Unreadable::TooLarge(max_mebibytes));
     }
-    // UTF-16 without a mark is valid UTF-8, with a zero in every other byte.
-    String::from_utf8(bytes).ok().filter(|text| !text.contains('\0')).ok_or(Unreadable::NotUtf8)
+    Ok(bytes)
 }

@@ -119,7 +119,7 @@ impl Checkout {
             for document in stream.documents().filter(|it| may_be_of_kind(*it, kinds)) {
                 let value = match document.value() {
                     Ok(value) => value.clone(),
-                    Err(problem) if declares(document.text(), kinds) => {
+                    Err(problem) if problem.is_a_limit() || declares(document.text(), kinds) => {
                         return Err(Refusal::of_yaml(&file, &problem));
                     }
                     Err(_) => continue,
@@ -132,16 +132,31 @@ impl Checkout {
         Ok(manifests)
     }
 
-    /// The same in all that is below a folder and can be read, apart from templates and vendored charts.
-    pub(crate) fn plain_manifests(&self, folder: &FilePath, kinds: &[&str]) -> Vec<Manifest> {
+    /// The same in all that is below a folder, apart from templates and vendored charts. Also the
+    /// files that may hold one and cannot be read.
+    pub(crate) fn plain_manifests(
+        &self,
+        folder: &FilePath,
+        kinds: &[&str],
+    ) -> (Vec<Manifest>, Vec<Refusal>) {
         let mut files = self.files_under(folder);
-        files.retain(|it| {
-            is_yaml(it)
-                && !self.is_template(it)
-                && !self.is_vendored(it)
-                && self.mentions(it, kinds)
-        });
-        files.iter().flat_map(|file| self.manifests(file, kinds).unwrap_or_default()).collect()
+        files.retain(|it| is_yaml(it) && !self.is_template(it) && !self.is_vendored(it));
+        self.manifests_among(&files, kinds)
+    }
+
+    pub(crate) fn manifests_among(
+        &self,
+        files: &[PathBuf],
+        kinds: &[&str],
+    ) -> (Vec<Manifest>, Vec<Refusal>) {
+        let (mut found, mut unread) = (Vec::new(), Vec::new());
+        for file in files.iter().filter(|file| self.may_mention(file, kinds)) {
+            match self.manifests(file, kinds) {
+                Ok(manifests) => found.extend(manifests),
+                Err(refusal) => unread.push(refusal),
+            }
+        }
+        (found, unread)
     }
 
     /// The one object of these kinds at `path`, or the one with this name.

@@ -103,10 +103,10 @@ impl Checkout {
             .collect()
     }
 
-    /// Whether any of the words is in the file. It is not kept in memory.
-    pub(crate) fn mentions(&self, file: &Path, words: &[&str]) -> bool {
-        let text = read_text(&self.root.join(file)).ok().flatten().unwrap_or_default();
-        words.iter().any(|word| text.contains(word))
+    /// Whether any of the words is in the file, or it cannot be read. It is not kept in memory.
+    pub(crate) fn may_mention(&self, file: &Path, words: &[&str]) -> bool {
+        let has_one = |text: String| words.iter().any(|word| text.contains(word));
+        read_text(&self.root.join(file)).map_or(true, |text| text.is_some_and(has_one))
     }
 
     /// Whether `path` is in a `charts` folder beside a `Chart.yaml`.

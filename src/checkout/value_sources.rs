@@ -98,7 +98,7 @@ impl Reader<'_> {
     fn config_map(&self, name: &str, key: &str) -> Option<Place> {
         let folder = folder_of(&self.release.place.file);
         let home = self.release.namespace();
-        let mut found = self.checkout.plain_manifests(folder, &["ConfigMap"]);
+        let (mut found, _) = self.checkout.plain_manifests(folder, &["ConfigMap"]);
         found
             .retain(|it| it.name() == name && it.namespace().zip(home).is_none_or(|(a, b)| a == b));
         let [only] = &found[..] else { return None };

@@ -114,7 +114,7 @@ async fn identify(store: &Store) -> String {
         return (*name).to_owned();
     }
     let Some(info) = store.build_info().await else { return "a Prometheus-compatible API".into() };
-    match ["application", "version", "revision"].map(|key| info[key].as_str()) {
+    match [&info.application, &info.version, &info.revision].map(Option::as_deref) {
         [Some(application), version, _] => format!("{application} {}", version.unwrap_or_default()),
         // It gives no version, or claims one of Prometheus and nothing more.
         [None, _, None] => "VictoriaMetrics".into(),

@@ -6,6 +6,7 @@ use std::{
 };
 
 use regex::Regex;
+use serde::{Deserialize, de::DeserializeOwned};
 
 use super::{Config, Driver, Profile};
 use crate::{
@@ -46,7 +47,7 @@ pub(crate) fn load(sources: &Sources<'_>) -> Result<Config> {
 /// Parses one layer. `origin` names it in errors.
 pub(crate) fn parse(text: &str, origin: &str) -> Result<Config> {
     check_version(text, origin)?;
-    let config: Config = serde_saphyr::from_str(text).map_err(|error| {
+    let config: Config = from_yaml(text).map_err(|error| {
         let error = explain(&error, origin);
         match text.lines().position(|line| line.contains('\u{a0}')) {
             Some(index) => error.help(format!(
@@ -69,13 +70,19 @@ pub(crate) fn parse(text: &str, origin: &str) -> Result<Config> {
     Ok(config)
 }
 
+fn from_yaml<T: DeserializeOwned>(text: &str) -> std::result::Result<T, serde_saphyr::Error> {
+    // Many seams may well share one anchor, and the other limits stop a bomb.
+    let budget = serde_saphyr::budget! { enforce_alias_anchor_ratio: false };
+    serde_saphyr::from_str_with_options(text, serde_saphyr::options! { budget: budget })
+}
+
 /// Ahead of everything else, since a later version's keys would read as mistakes.
 fn check_version(text: &str, origin: &str) -> Result<()> {
-    #[derive(serde::Deserialize)]
+    #[derive(Deserialize)]
     struct Versioned {
         version: u32,
     }
-    match serde_saphyr::from_str(text) {
+    match from_yaml(text) {
         Ok(Versioned { version }) if version != VERSION => Err(Error::usage(format!(
             "{origin} has version {version}"
         ))
@@ -118,11 +125,13 @@ fn explain(error: &serde_saphyr::Error, origin: &str) -> Error {
     if message.starts_with("invalid u32") {
         return Error::usage(format!("{place}: expected a whole number, without quotes"));
     }
-    if let Some((_, limit)) = message.split_once("budget breached: ") {
-        let limit = if limit.starts_with("Depth") {
-            "64 levels"
-        } else {
-            "250,000 nodes, aliases expanded"
+    if let Some((_, breach)) = message.split_once("budget breached: ") {
+        let limit = match breach.split(' ').next().unwrap_or_default() {
+            "Depth" => "64 levels",
+            "Aliases" | "Anchors" => "50,000 aliases or anchors",
+            "MergeKeys" => "10,000 merge keys",
+            "ScalarBytes" | "RecordedAnchorBytes" => "64 MiB, aliases expanded",
+            _ => "250,000 nodes, aliases expanded",
         };
         return Error::usage(format!("{place}: the config is over the limit of {limit}"));
     }

@@ -55,7 +55,7 @@ fn may_matter(search: &Search<'_>, chart: &Chart) -> bool {
     let may_render_one = |file: &std::path::PathBuf| {
         let is_source = search.checkout.is_template(file) || file.ends_with("values.yaml");
         file.extension().is_some_and(|ending| ending == "tgz")
-            || (is_source && search.checkout.mentions(file, &words))
+            || (is_source && search.checkout.may_mention(file, &words))
     };
     files.iter().any(may_render_one) || !search.checkout.has_every_dependency(folder)
 }

@@ -16,7 +16,7 @@ use crate::{
 
 pub(super) fn probe(search: &Search<'_>, files: &[PathBuf], installs: &Installs) -> Discovery {
     let (mut found, kinds) = (Discovery::default(), search.workload_kinds());
-    for file in files.iter().filter(|file| search.checkout.mentions(file, &kinds)) {
+    for file in files.iter().filter(|file| search.checkout.may_mention(file, &kinds)) {
         let mut objects = match search.checkout.manifests(file, &kinds) {
             Ok(objects) => objects,
             Err(refusal) => {
@@ -39,13 +39,16 @@ pub(super) fn passed_over(search: &Search<'_>, file: &Path) -> Vec<(Location, St
     let checkout = search.checkout;
     let kinds = [&search.workload_kinds()[..], &operators::KINDS, &release::KINDS].concat();
     let is_json = file.extension().is_some_and(|ending| ending == "json");
-    let may_hide_one = is_json || (is_yaml(file) && checkout.mentions(file, &["List"]));
-    if !may_hide_one || !checkout.mentions(file, &kinds) {
+    let may_hide_one = is_json || (is_yaml(file) && checkout.may_mention(file, &["List"]));
+    if !may_hide_one || !checkout.may_mention(file, &kinds) {
         return Vec::new();
     }
-    let Ok(Some(stream)) = checkout.read(file) else { return Vec::new() };
+    let stream = match checkout.read(file) {
+        Ok(stream) => stream,
+        Err(refusal) => return vec![(refusal.at, refusal.why)],
+    };
     let mut found = Vec::new();
-    for document in stream.documents() {
+    for document in stream.iter().flat_map(|it| it.documents()) {
         let Ok(value) = document.value() else { continue };
         let (objects, form): (&[Value], _) = match value["kind"].as_str() {
             Some(kind) if kind.ends_with("List") => (tree::items(&value["items"]), "a List"),

@@ -33,7 +33,8 @@ pub(super) fn probe_all(
     let mut found = Discovery { unexplored, ..Discovery::default() };
     let kinds = search.workload_kinds();
     let is_worth_building = |it: &&Kustomization| {
-        it.remote.is_some() || it.inputs.iter().any(|file| search.checkout.mentions(file, &kinds))
+        it.remote.is_some()
+            || it.inputs.iter().any(|file| search.checkout.may_mention(file, &kinds))
     };
     let roots: Vec<_> = all.iter().filter(is_worth_building).collect();
     in_parallel(&roots, |root| probe(search, root, installs))
@@ -79,7 +80,7 @@ fn subjects_on_paper(
     home: &str,
 ) -> Vec<Subject> {
     let checkout = search.checkout;
-    if root.layers.iter().any(|layer| checkout.mentions(layer, &["namePrefix", "nameSuffix"])) {
+    if root.layers.iter().any(|layer| checkout.may_mention(layer, &["namePrefix", "nameSuffix"])) {
         return Vec::new();
     }
     let mut objects = sources.to_vec();

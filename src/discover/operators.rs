@@ -36,7 +36,7 @@ pub(super) fn in_chart(search: &Search<'_>, chart: &Chart, rendering: &Rendering
 
 pub(super) fn in_files(search: &Search<'_>, files: &[PathBuf]) -> Vec<Sighting> {
     let mut found = Vec::new();
-    for file in files.iter().filter(|file| search.checkout.mentions(file, &KINDS)) {
+    for file in files.iter().filter(|file| search.checkout.may_mention(file, &KINDS)) {
         let around = kustomization::namespace_around(file, search.checkout);
         for object in search.checkout.manifests(file, &KINDS).unwrap_or_default() {
             // Piraeus merges every satellite configuration, so its seam reads the whole folder.

@@ -60,13 +60,8 @@ pub(super) fn find(search: &Search<'_>, files: &[PathBuf], plain: &[PathBuf]) ->
         installs.add(name, spec.clone(), true);
     }
     let kinds = [&release::KINDS[..], &FLUX_KINDS].concat();
-    let mut objects = Vec::new();
-    for file in plain.iter().filter(|file| checkout.mentions(file, &kinds)) {
-        match checkout.manifests(file, &kinds) {
-            Ok(found) => objects.extend(found),
-            Err(refusal) => installs.unexplored.push((refusal.at, refusal.why)),
-        }
-    }
+    let (objects, unread) = checkout.manifests_among(plain, &kinds);
+    installs.unexplored.extend(unread.into_iter().map(|refusal| (refusal.at, refusal.why)));
     for object in objects.iter().filter(|object| object.kind() == "Kustomization") {
         installs.note_flux_kustomization(object, checkout);
     }

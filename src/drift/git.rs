@@ -32,6 +32,8 @@ pub(crate) struct Git {
     unrendered: BTreeSet<String>,
     /// What may override the values that were read.
     doubts: BTreeSet<String>,
+    /// About the checkout as a whole.
+    findings: Vec<Finding>,
     pub(super) selection: Selection,
 }
 
@@ -56,6 +58,7 @@ impl Git {
         let mut git = Self {
             is_narrowed: selection.selector.is_some() || !selection.clusters.is_empty(),
             selection,
+            findings: plan.findings.clone(),
             ..Self::default()
         };
         let (stopped, current): (Vec<_>, Vec<_>) =
@@ -92,7 +95,7 @@ impl Git {
             let message = format!("Some Git values were read from files with no render, which misses defaults in templates: {why}.");
             Finding::warning("not-rendered", message)
         });
-        unrendered.chain(doubts)
+        unrendered.chain(doubts).chain(self.findings.iter().cloned())
     }
 
     fn add(&mut self, container: &Planned<'_>) {

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use super::{Baselines, Planned};
 use crate::{
-    checkout::{Checkout, Field, Manifest, kustomization, render::Rendering},
+    checkout::{Checkout, Field, Manifest, Refusal, kustomization, render::Rendering},
+    finding::Finding,
     seam::Effect,
     units::Bytes,
     yaml::{Value, tree},
@@ -33,7 +34,7 @@ pub(super) struct Bounds {
 }
 
 /// In plain files, and in what was rendered. A template alone does not show whether it is on.
-pub(super) fn find(checkout: &Checkout, baselines: &Baselines) -> Vec<LimitRange> {
+pub(super) fn find(checkout: &Checkout, baselines: &Baselines) -> (Vec<LimitRange>, Vec<Finding>) {
     let mut ranges = Vec::new();
     for (unit, rendering) in baselines {
         let home = unit.chart().and_then(|chart| chart.namespace.as_deref());
@@ -41,13 +42,20 @@ pub(super) fn find(checkout: &Checkout, baselines: &Baselines) -> Vec<LimitRange
         ranges
             .extend(objects.filter_map(|it| Some(read(it, Rendering::namespace_of(it).or(home)?))));
     }
-    for object in checkout.plain_manifests(Path::new(""), &[KIND]) {
+    let (objects, unread) = checkout.plain_manifests(Path::new(""), &[KIND]);
+    for object in objects {
         let around = kustomization::namespace_around(&object.place.file, checkout);
         ranges.extend(around.as_deref().or(object.namespace()).map(|it| read(&object, it)));
     }
     ranges.sort();
     ranges.dedup();
-    ranges
+    (ranges, unread.iter().map(unread_file).collect())
+}
+
+fn unread_file(Refusal { at, why, .. }: &Refusal) -> Finding {
+    let message =
+        format!("{at} was not read, so a LimitRange or a patch in it is not counted: {why}.");
+    Finding::warning("unread-file", message)
 }
 
 fn read(object: &Manifest, namespace: &str) -> LimitRange {

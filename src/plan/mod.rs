@@ -122,12 +122,12 @@ pub(crate) fn build<'a>(
     tolerance: Tolerance,
 ) -> Plan<'a> {
     let mut containers = locate::all(advice, seams, checkout, baselines);
-    let limit_ranges = limit_range::find(checkout, baselines);
+    let (limit_ranges, findings) = limit_range::find(checkout, baselines);
     containers.iter_mut().for_each(|it| limit_range::apply_defaults(it, &limit_ranges));
     let is_used =
         |found: &Found<'_>| containers.iter().any(|it| it.is_in_metrics() && found.matches(&it.id));
     let unused_seams = seams.all().filter(|found| !is_used(found)).collect();
-    let mut plan = Plan { containers, unused_seams, limit_ranges, findings: Vec::new() };
+    let mut plan = Plan { containers, unused_seams, limit_ranges, findings };
     share::settle(&mut plan, checkout, tolerance);
     refuse_the_overridden(&mut plan);
     admission::enforce(&mut plan);

@@ -1,9 +1,6 @@
 //! Credentials and TLS. No type here has `Debug`, so that a secret cannot reach a log by accident.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use reqwest::{
     Certificate, ClientBuilder, Identity, Request, RequestBuilder,
@@ -13,8 +10,10 @@ use reqwest::{
 use super::{address::Address, sigv4::Signer};
 use crate::{
     error::{Error, Result},
-    http,
+    http, text_file,
 };
+
+const MAX_FILE_MEBIBYTES: u64 = 16;
 
 /// Flags that apply to every `--url`.
 #[derive(Default, clap::Args)]
@@ -213,7 +212,8 @@ impl Credentials {
 }
 
 fn read(path: &Path) -> Result<Vec<u8>> {
-    fs::read(path).map_err(|error| Error::usage(format!("cannot read {}: {error}", path.display())))
+    text_file::read_bytes(path, MAX_FILE_MEBIBYTES)
+        .map_err(|error| Error::usage(format!("cannot read {}: {error}", path.display())))
 }
 
 fn read_secret(path: &Path) -> Result<String> {

@@ -15,6 +15,10 @@ pub(super) const MAX_BYTES: u64 = 128 << 20;
 const MAX_SERIES: usize = 200_000;
 const TOO_MANY_SERIES: &str = "the reply is over the limit of 200,000 series";
 
+/// The most labels in one reply, which cost more still. Every key of its JSON counts as one.
+const MAX_LABELS: usize = 4_000_000;
+const TOO_MANY_LABELS: &str = "the reply is over the limit of 4,000,000 labels";
+
 pub(crate) type Labels = BTreeMap<String, String>;
 
 #[derive(Debug)]
@@ -32,7 +36,7 @@ struct Envelope<T> {
     error: Option<String>,
     #[serde(default)]
     is_partial: bool,
-    warnings: Option<Vec<String>>,
+    warnings: Option<Bounded<String>>,
 }
 
 #[derive(Deserialize)]
@@ -105,6 +109,9 @@ impl Body {
         if text.len() as u64 == bytes {
             return Err(too_large());
         }
+        if has_too_many_keys(&text) {
+            return Err(Failure::new(Class::TooBig, TOO_MANY_LABELS));
+        }
         let envelope: Envelope<T> =
             serde_json::from_slice(&text).map_err(|error| self.unreadable(&error))?;
         if envelope.status != "success" {
@@ -116,7 +123,7 @@ impl Body {
         let loses_data = |text: &&String| {
             !text.starts_with("PromQL warning") && !text.starts_with("PromQL info")
         };
-        if let Some(warning) = envelope.warnings.iter().flatten().find(loses_data) {
+        if let Some(warning) = envelope.warnings.iter().flat_map(|it| &it.0).find(loses_data) {
             return Err(Failure::new(
                 Class::Partial,
                 format!("the answer may be partial: {warning}"),
@@ -137,6 +144,12 @@ impl Body {
             )
         }
     }
+}
+
+fn has_too_many_keys(json: &[u8]) -> bool {
+    const SHORTEST_ENTRY: usize = r#""":"","#.len();
+    let keys = json.split(|&byte| byte == b':').filter(|it| it.trim_ascii_end().ends_with(b"\""));
+    json.len() > MAX_LABELS * SHORTEST_ENTRY && keys.count() > MAX_LABELS
 }
 
 pub(super) fn too_large() -> Failure {

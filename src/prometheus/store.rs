@@ -3,7 +3,7 @@
 use std::{cell::Cell, fmt, rc::Rc};
 
 use reqwest::Method;
-use serde::de::DeserializeOwned;
+use serde::{Deserialize, de::DeserializeOwned};
 
 use super::{
     Access, Failure, Labels, Pace, Series, Traffic,
@@ -23,6 +23,13 @@ const SAFEGUARDS: [(&str, &str); 5] = [
     ("dedup", "false"),
     ("max_source_resolution", "5m"),
 ];
+
+#[derive(Deserialize)]
+pub(crate) struct BuildInfo {
+    pub(crate) application: Option<String>,
+    pub(crate) version: Option<String>,
+    pub(crate) revision: Option<String>,
+}
 
 pub(crate) struct Store {
     address: Address,
@@ -115,7 +122,7 @@ impl Store {
     }
 
     /// What the store says about itself, if it says anything.
-    pub(crate) async fn build_info(&self) -> Option<serde_json::Value> {
+    pub(crate) async fn build_info(&self) -> Option<BuildInfo> {
         let call = Call {
             method: Method::GET,
             address: &self.address,

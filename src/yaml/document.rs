@@ -8,7 +8,9 @@ use std::{
 use serde_json::Value;
 
 use super::{
-    Problem, Reason, Step, lines,
+    Problem, Reason, Step,
+    limits::{Budget, MAX_DOCUMENTS, TOO_MANY_DOCUMENTS},
+    lines,
     node::{self, Node},
     problem::Located,
     splice::Editor,
@@ -29,6 +31,7 @@ pub(crate) struct Stream {
     masked: Option<String>,
     actions: Actions,
     parts: Vec<Part>,
+    budget: Budget,
 }
 
 #[derive(Debug)]
@@ -42,9 +45,22 @@ impl Stream {
         let (masked, actions) =
             (dialect == Dialect::GoTemplate).then(|| template::mask(&text)).unzip();
         let ranges = split(masked.as_deref().unwrap_or(&text));
-        let parts =
-            ranges.into_iter().map(|range| Part { range, parsed: OnceLock::new() }).collect();
-        Self { text, masked, actions: actions.unwrap_or_default(), parts }
+        let parts = match ranges.get(MAX_DOCUMENTS) {
+            Some(extra) => vec![Part {
+                range: 0..text.len(),
+                parsed: Err((extra.start, TOO_MANY_DOCUMENTS)).into(),
+            }],
+            None => {
+                ranges.into_iter().map(|range| Part { range, parsed: OnceLock::new() }).collect()
+            }
+        };
+        Self {
+            text,
+            masked,
+            actions: actions.unwrap_or_default(),
+            parts,
+            budget: Budget::default(),
+        }
     }
 
     pub(crate) fn text(&self) -> &str {
@@ -159,7 +175,7 @@ impl<'a> Document<'a> {
 
     fn parsed(self) -> Result<&'a (Arc<Node>, Value), Problem> {
         let parsed = self.stream.parts[self.index].parsed.get_or_init(|| {
-            let root = node::parse(self.stream.yaml(), self.range())?;
+            let root = node::parse(self.stream.yaml(), self.range(), &self.stream.budget)?;
             let value = root.value();
             Ok((root, value))
         });

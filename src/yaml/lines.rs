@@ -14,10 +14,6 @@ pub(super) fn start_of_next(text: &str, offset: usize) -> Option<usize> {
     text[offset..].find('\n').map(|length| offset + length + 1).filter(|&next| next < text.len())
 }
 
-pub(super) fn column(text: &str, offset: usize) -> usize {
-    text[start_of(text, offset)..offset].trim_start_matches('\u{feff}').chars().count()
-}
-
 pub(super) fn number(text: &str, offset: usize) -> usize {
     1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
 }

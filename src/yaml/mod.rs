@@ -5,6 +5,7 @@
 
 mod document;
 mod emit;
+mod limits;
 mod lines;
 mod node;
 mod path;

@@ -2,18 +2,15 @@
 
 use std::{collections::HashMap, ops::Range, sync::Arc};
 
-use granit_parser::{Event, Parser, ScalarStyle, StructureStyle};
+use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, StructureStyle};
 use serde_json::{Map, Number, Value};
 
 use super::{
+    limits::{Budget, MAX_DEPTH, TOO_DEEP},
     lines,
     problem::{Located, Reason},
 };
 
-const MAX_DEPTH: usize = 100;
-/// Counted with every alias expanded.
-const MAX_NODES: usize = 1_000_000;
-const MAX_EXPANDED_BYTES: usize = 64 << 20;
 pub(super) const MERGE_KEY: &str = "<<";
 
 #[derive(Debug, Clone)]
@@ -66,14 +63,19 @@ impl Node {
             Shape::Alias(target) => target.size,
         };
         if size.depth > MAX_DEPTH {
-            return Err(too_deep(span.start));
+            return Err((span.start, TOO_DEEP));
         }
-        if size.nodes > MAX_NODES || size.bytes > MAX_EXPANDED_BYTES {
-            let mebibytes = MAX_EXPANDED_BYTES >> 20;
-            let limit = format!("{MAX_NODES} nodes or {mebibytes} MiB with aliases expanded");
-            return Err((span.start, Reason::Limit(limit)));
-        }
+
         Ok(Self { span, anchored, shape, size })
+    }
+
+    /// A collection's members have been paid for, one by one as they were read.
+    fn pay(&self, budget: &Budget) -> Located<()> {
+        let (nodes, bytes) = match self.shape {
+            Shape::Map { .. } | Shape::List { .. } => (1, 0),
+            Shape::Scalar { .. } | Shape::Alias(_) => (self.size.nodes, self.size.bytes),
+        };
+        budget.spend(nodes, bytes).map_err(|reason| (self.span.start, reason))
     }
 
     pub(super) fn text(&self) -> Option<&str> {
@@ -134,10 +136,6 @@ pub(super) fn plain_value(text: &str) -> Value {
     }
 }
 
-fn too_deep(at: usize) -> (usize, Reason) {
-    (at, Reason::Limit(format!("{MAX_DEPTH} levels of nesting")))
-}
-
 /// A collection whose end has not come yet.
 struct Open {
     start: usize,
@@ -172,14 +170,18 @@ impl Open {
 }
 
 /// Parses the one document in `text[range]`. Spans are offsets into `text`.
-pub(super) fn parse(text: &str, range: Range<usize>) -> Located<Arc<Node>> {
+pub(super) fn parse(text: &str, range: Range<usize>, budget: &Budget) -> Located<Arc<Node>> {
     let mut open: Vec<Open> = Vec::new();
     let mut anchors = HashMap::new();
     let mut root = None;
     for event in Parser::new_from_str(&text[range.clone()]) {
         let (event, span) = event.map_err(|error| {
             let at = range.start + error.marker().byte_offset().unwrap_or_default();
-            (at.min(range.end), Reason::Syntax(error.info()))
+            let reason = match error.kind() {
+                ErrorKind::RecursionLimitExceeded => TOO_DEEP,
+                _ => Reason::Syntax(error.info()),
+            };
+            (at.min(range.end), reason)
         })?;
         let span = span.byte_range().unwrap_or_default();
         let span = range.start + span.start..range.start + span.end;
@@ -187,7 +189,7 @@ pub(super) fn parse(text: &str, range: Range<usize>) -> Located<Arc<Node>> {
             Event::MappingStart { style, anchor_id: anchor, .. }
             | Event::SequenceStart { style, anchor_id: anchor, .. } => {
                 if open.len() >= MAX_DEPTH {
-                    return Err(too_deep(span.start));
+                    return Err((span.start, TOO_DEEP));
                 }
                 let flow = style == StructureStyle::Flow;
                 open.push(Open { start: span.start, anchor, flow, children: Vec::new() });
@@ -220,6 +222,7 @@ pub(super) fn parse(text: &str, range: Range<usize>) -> Located<Arc<Node>> {
             }
             _ => continue,
         };
+        node.pay(budget)?;
         let node = Arc::new(node);
         if anchor != 0 {
             anchors.insert(anchor, Arc::clone(&node));

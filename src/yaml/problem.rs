@@ -7,12 +7,18 @@ pub(crate) struct Problem {
     pub(crate) reason: Reason,
 }
 
+impl Problem {
+    pub(crate) fn is_a_limit(&self) -> bool {
+        matches!(self.reason, Reason::Limit(_))
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum Reason {
     #[error("this is not valid YAML: {0}")]
     Syntax(String),
     #[error("this is over the limit of {0}")]
-    Limit(String),
+    Limit(&'static str),
     #[error("`{0}` is an alias, so an edit would change the other users of its anchor")]
     Alias(String),
     #[error("the value is under an anchor, so an edit would change the anchor's other users")]

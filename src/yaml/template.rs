@@ -75,10 +75,16 @@ pub(super) fn mask(text: &str) -> (String, Actions) {
     }
     let blanked = String::from_utf8_lossy(&blanked).into_owned();
     let mut masked = blanked.clone().into_bytes();
+    // Each line is looked at once, however many actions are on it.
+    let (mut first_line, mut alone) = (0..0, false);
     let classify = |span: Range<usize>| {
-        let first_line = lines::start_of(text, span.start)..lines::end_of(text, span.start);
-        let alone = blanked[first_line.clone()].trim_start_matches('\u{feff}').trim().is_empty();
-        let effect = effect_of(&text[span.clone()], alone, lines::column(text, span.start));
+        if !first_line.contains(&span.start) {
+            let start = lines::start_of(text, span.start);
+            let mark = text[start..].len() - text[start..].trim_start_matches('\u{feff}').len();
+            first_line = start + mark..lines::end_of(text, span.start);
+            alone = blanked[first_line.clone()].trim().is_empty();
+        }
+        let effect = effect_of(&text[span.clone()], alone, span.start - first_line.start);
         if effect == Effect::Inline {
             masked[span.start..span.end.min(first_line.end)].fill(FILLER);
         }

@@ -19,7 +19,8 @@ pub(super) struct Build {
 /// What Flux or Argo CD deploys, and each outermost kustomization that neither does.
 pub(super) fn find(checkout: &Checkout) -> Vec<Build> {
     let mut builds = Vec::new();
-    for object in checkout.plain_manifests("".as_ref(), &["Kustomization", "Application"]) {
+    let (objects, _) = checkout.plain_manifests("".as_ref(), &["Kustomization", "Application"]);
+    for object in objects {
         let spec = &object.value["spec"];
         if object.kind() == "Kustomization" {
             let folder = spec["path"].as_str().or(spec["sourceRef"].is_object().then_some(""));

@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::{
     Dialect, Reason, Step, Stream,
     emit::{Manner, quote},
+    limits::Budget,
     node::{self, Node, Quoting, Shape},
     problem::Located,
     template::{Actions, Branch, Effect},
@@ -187,7 +188,7 @@ impl Editor<'_> {
             }
             (Shape::Scalar { text, quoting }, Step::Embedded(_)) => {
                 let Some(range) = self.verbatim(&at.node, text, *quoting) else { return Ok(None) };
-                next.node = node::parse(self.yaml, range)?;
+                next.node = node::parse(self.yaml, range, &Budget::default())?;
                 next.holder =
                     if *quoting == Quoting::Block { Holder::Root } else { Holder::Inline };
                 next.manner =

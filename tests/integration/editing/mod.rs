@@ -5,6 +5,7 @@ mod charts;
 mod consistency;
 mod gitops;
 mod init;
+mod limits;
 mod operators;
 mod overrides;
 mod repo;

@@ -1,7 +1,10 @@
 use std::{fs, os::unix::fs::symlink};
 
 use super::repo::{AGENT_SEAMS, Repo, assert_says, changed_lines, daemon_set};
-use crate::support::cluster::{Cluster, Container, DAY, Pod};
+use crate::support::{
+    cluster::{Cluster, Container, DAY, Pod},
+    program::with_little_room,
+};
 
 const RELAY: &str = "seams: {edge/relay/*: {type: manifest, file: relay.yaml}}";
 
@@ -126,6 +129,17 @@ fn the_next_write_finishes_or_undoes_an_interrupted_one_and_says_so() {
         Vec::from_iter(repo.files().into_iter().map(|(name, _)| name)),
         ["plimsoll.yaml", "relay.yaml"]
     );
+}
+
+#[test]
+fn running_out_of_room_at_the_second_file_leaves_the_first_as_it_was() {
+    let repo = Repo::with_agent().config(AGENT_SEAMS);
+    let values = repo.read("agent/values.yaml") + &"# padding\n".repeat(500);
+    let repo = repo.file("agent/values.yaml", &values);
+    let before = repo.files();
+    with_little_room(&repo.command("patch", "--snapshot history.parquet --no-verify --write"))
+        .fails(3, "cannot write agent/values.yaml: File too large");
+    assert_eq!(repo.files(), before);
 }
 
 #[test]

@@ -32,6 +32,24 @@ pub(crate) fn plimsoll<S: AsRef<OsStr>>(args: impl IntoIterator<Item = S>) -> Ru
     Run::of(command().args(args))
 }
 
+/// Runs the command from a shell that has first run `setup`.
+fn after(setup: &str, command: &Command) -> Run {
+    let mut shell = Command::new("bash");
+    shell.args(["-c", &format!(r#"{setup} && exec "$@""#), "-"]);
+    shell.arg(command.get_program()).args(command.get_args());
+    shell.env_clear().envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    Run::of(shell.current_dir(command.get_current_dir().unwrap_or(Path::new("."))))
+}
+
+pub(crate) fn within_a_gibibyte(command: &Command) -> Run {
+    after("ulimit -d 1048576", command)
+}
+
+/// As on a full disk, a write fails once its file has reached 4 KiB.
+pub(crate) fn with_little_room(command: &Command) -> Run {
+    after("trap '' XFSZ && ulimit -f 4", command)
+}
+
 /// `plimsoll COMMAND --url URL --end END MORE…`
 pub(crate) fn ask(command: &str, url: &str, more: &[&str]) -> Run {
     plimsoll([&[command, "--url", url, "--end", END], more].concat())
