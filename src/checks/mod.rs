@@ -9,6 +9,7 @@ mod hpa_spiral;
 mod likely_leak;
 mod node_pool_skew;
 mod not_running;
+mod nothing_found;
 mod stale_store;
 mod too_little_data;
 mod unmeasured_pods;
@@ -48,5 +49,6 @@ pub(crate) fn of_run(history: &History) -> Vec<Finding> {
         .map(caveats::explain)
         .chain(unowned_pods::of_run(history))
         .chain(stale_store::of_run(history))
+        .chain(nothing_found::of_run(history))
         .collect()
 }

@@ -35,6 +35,11 @@ impl Kind {
         self.0 == "all" || self.0.eq_ignore_ascii_case(&other.0)
     }
 
+    /// Whether it is neither built in nor `all`: an operator's kind, or a slip of the keys.
+    pub(crate) fn is_custom(&self) -> bool {
+        SPELLINGS.iter().all(|(canonical, _)| self.0 != *canonical)
+    }
+
     pub(crate) fn always_restarts(&self) -> bool {
         matches!(self.as_str(), "DaemonSet" | "Deployment" | "StatefulSet" | "ReplicaSet")
     }
@@ -49,10 +54,12 @@ impl FromStr for Kind {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        if text.is_empty() || !text.chars().all(|c| c.is_ascii_alphanumeric()) {
+        // kubectl prints a kind with its group.
+        let name = text.trim().trim_end_matches(".apps").trim_end_matches(".batch");
+        if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric()) {
             return Err(format!("`{text}` is not a kind; write it as in DaemonSet, or `all`"));
         }
-        Ok(Self::new(text))
+        Ok(Self::new(name))
     }
 }
 

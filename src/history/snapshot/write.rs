@@ -1,4 +1,9 @@
-use std::{error::Error as StdError, fs, io::BufWriter, path::Path};
+use std::{
+    error::Error as StdError,
+    fs,
+    io::{BufWriter, Write},
+    path::Path,
+};
 
 use polars::prelude::*;
 
@@ -6,6 +11,7 @@ use super::{
     BATCH_ROWS, HEADER_KEY, Header, MEASURE_COLUMNS, VERSION, VERSION_KEY, checksum::checksum,
 };
 use crate::{
+    atomic,
     error::{Error, Result},
     history::{Container, History, Measure, Pod, PodId},
     model::Resources,
@@ -26,13 +32,23 @@ impl Row<'_> {
 
 /// Replaces `path` with the whole snapshot, or leaves it as it was.
 pub(crate) fn write(history: &History, path: &Path) -> Result<()> {
-    crate::atomic::replace(path, |file| encode(history, file)).map_err(|cause| {
+    let save = |file: &mut fs::File| {
+        let mut buffer = BufWriter::new(file);
+        let encoded = encode(history, &mut buffer);
+        // The encoder calls a full disk a transport error; flushing meets the true cause again.
+        buffer.flush()?;
+        encoded
+    };
+    atomic::replace(path, save).map_err(|cause| {
         Error::failed(format!("cannot write the snapshot {}: {cause}", path.display()))
             .help("check that its folder exists, is writable and has room")
     })
 }
 
-fn encode(history: &History, file: &mut fs::File) -> std::result::Result<(), Box<dyn StdError>> {
+fn encode(
+    history: &History,
+    out: &mut BufWriter<&mut fs::File>,
+) -> std::result::Result<(), Box<dyn StdError>> {
     let header = Header {
         window: history.window,
         selection: history.selection.clone(),
@@ -49,16 +65,14 @@ fn encode(history: &History, file: &mut fs::File) -> std::result::Result<(), Box
         })
         .collect();
 
-    let mut buffer = BufWriter::new(file);
-    let mut writer = ParquetWriter::new(&mut buffer)
+    let mut writer = ParquetWriter::new(out)
         .with_key_value_metadata(Some(KeyValueMetadata::from_static(metadata)))
         .batched(frame(&[])?.schema())?;
     for batch in rows.chunks(BATCH_ROWS) {
         writer.write_batch(&frame(batch)?)?;
     }
     writer.finish()?;
-    drop(writer);
-    buffer.into_inner().map_err(|error| error.into_error())?;
+
     Ok(())
 }
 

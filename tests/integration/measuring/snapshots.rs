@@ -8,7 +8,7 @@ use super::{
 use crate::support::{
     MIB,
     cluster::{Cluster, Container, DAY, END, HOUR, Pod, WINDOW},
-    program::{Run, advise, ask, plimsoll, snapshot},
+    program::{Run, advise, ask, command, plimsoll, snapshot, with_little_room},
     proxy::{Proxy, Reply},
     server::{BOTH, Store},
 };
@@ -241,4 +241,15 @@ fn the_timings_of_patch_include_its_renders() {
         Vec::from_iter(phases),
         ["PHASE", "snapshot", "sizing", "plan", "proof", "follow-up", "total"]
     );
+}
+
+#[test]
+fn running_out_of_room_is_named_and_keeps_the_old_snapshot() {
+    let agent = Pod::new("net/agent", "b7x2k").with(Container::app("agent", 575));
+    let server = Store::VictoriaMetrics.holding(&Cluster::of([agent]));
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, "old").unwrap();
+    let flags = ["collect", "--url", &server.url, "--end", END, "--out"];
+    with_little_room(command().args(flags).arg(file.path())).fails(3, "File too large");
+    assert_eq!(fs::read_to_string(&file).unwrap(), "old");
 }
