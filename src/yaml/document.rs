@@ -8,7 +8,7 @@ use std::{
 use serde_json::Value;
 
 use super::{
-    Problem, Reason, Step,
+    Problem, Reason, Step, Syntax,
     limits::{Budget, MAX_DOCUMENTS, TOO_MANY_DOCUMENTS},
     lines,
     node::{self, Node},
@@ -193,5 +193,16 @@ fn is_edit_of(old: &Value, got: &Value, path: &[Step], new: &Value) -> bool {
         tree::assign(&mut tree, path, new);
         tree
     };
-    tree::get(got, path).as_deref() == Some(new) && assigned(old) == assigned(got)
+    tree::get(got, path).as_deref() == Some(new)
+        && assigned(old) == assigned(got)
+        && (!holds_json(old, path) || holds_json(got, path))
+}
+
+/// Whether the path leads through a string that is meant to be JSON, and is.
+fn holds_json(root: &Value, path: &[Step]) -> bool {
+    let depth = path.iter().position(|step| *step == Step::Embedded(Syntax::Json));
+    let string = depth.and_then(|depth| tree::get(root, &path[..depth]));
+    string.is_some_and(|it| {
+        it.as_str().is_some_and(|text| serde_json::from_str::<Value>(text).is_ok())
+    })
 }

@@ -72,6 +72,12 @@ fn a_new_key_looks_like_its_neighbours() {
             ("a: { cpu: 1m }\n", "a: { cpu: 1m, memory: 1Gi }\n"),
             ("a: {\n  cpu: 1m # few\n}\n", "a: {\n  cpu: 1m, # few\n  memory: 1Gi\n}\n"),
             ("{\"a\":{}}", "{\"a\":{\"memory\":\"1Gi\"}}"),
+            ("b: 1\nd: 2\n", "b: 1\nd: 2\na:\n  memory: 1Gi\n"),
+            ("a:\n  cpu: \"1\"\n", "a:\n  cpu: \"1\"\n  memory: 1Gi\n"),
+            ("a:\n  &k cpu: 1m\n", "a:\n  &k cpu: 1m\n  memory: 1Gi\n"),
+            ("a: {\n  b: 1, cpu: 1m\n}\n", "a: {\n  b: 1, cpu: 1m, memory: 1Gi\n}\n"),
+            ("a: {\n  cpu: 1m }\n", "a: {\n  cpu: 1m,\n  memory: 1Gi }\n"),
+            ("{\"a\": {\n\t\"b\": 1\n}}", "{\"a\": {\n\t\"b\": 1,\n\t\"memory\": \"1Gi\"\n}}"),
         ],
     );
 }
@@ -86,6 +92,67 @@ fn a_missing_list_item_is_appended() {
             ("a: []\n", "a:\n  - name: x\n    memory: 1Gi\n"),
             ("a: [{name: w}]\n", "a: [{name: w}, {name: x, memory: 1Gi}]\n"),
             ("a:\n  -   name: x\n", "a:\n  -   name: x\n      memory: 1Gi\n"),
+        ],
+    );
+}
+
+#[test]
+fn a_new_list_is_indented_as_the_file_indents() {
+    assert_edits(
+        Dialect::Plain,
+        &"a.l[name=x].memory".parse().unwrap(),
+        &[
+            ("a:\n    b: 1\n", "a:\n    b: 1\n    l:\n        - name: x\n          memory: 1Gi\n"),
+            (
+                "k:\n- 1\na:\n  b:\n    c: 1\n",
+                "k:\n- 1\na:\n  b:\n    c: 1\n  l:\n  - name: x\n    memory: 1Gi\n",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn a_name_that_is_in_a_list_twice_is_refused_at_the_second() {
+    let twice = "a:\n- name: w\n- name: x\n- name: v\n- name: x\n";
+    let path = "a[name=x].memory".parse().unwrap();
+    assert_refuses(Dialect::Plain, &path, &[(twice, 5, Reason::Duplicate("x".into()))]);
+}
+
+#[test]
+fn json_in_a_string_stays_json() {
+    assert_edits(
+        Dialect::Plain,
+        &Path::of("p").then(Step::Embedded(Syntax::Json)).key("memory"),
+        &[
+            ("p: '{}'\n", "p: '{\"memory\": \"1Gi\"}'\n"),
+            ("p: |\n  {}\n", "p: |\n  {\"memory\": \"1Gi\"}\n"),
+            ("p: \"{ }\"\n", "p: \"{\\\"memory\\\":\\\"1Gi\\\"}\"\n"),
+            ("p: '{\"a\": \"it''s\"}'\n", "p: '{\"a\": \"it''s\", \"memory\": \"1Gi\"}'\n"),
+            ("p: '{\"a\":\n  1}'\n", "p: '{\"a\":\n  1, \"memory\": \"1Gi\"}'\n"),
+        ],
+    );
+    let path = Path::of("p").then(Step::Embedded(Syntax::Json)).key("memory");
+    assert_refuses(Dialect::Plain, &path, &[("p: 'null'\n", 1, Reason::Unfaithful)]);
+}
+
+#[test]
+fn yaml_in_a_string_has_a_manner_of_its_own() {
+    let path = Path::of("p").then(Step::Embedded(Syntax::Yaml)).key("memory");
+    assert_edits(
+        Dialect::Plain,
+        &path,
+        &[
+            ("cpu: \"1m\"\np: |\n  {}\n", "cpu: \"1m\"\np: |\n  memory: 1Gi\n"),
+            ("{\"p\":'{}'}", "{\"p\":'{memory: 1Gi}'}"),
+            ("p: 'cpu: 1'\n", "p: \"cpu: 1\\nmemory: 1Gi\"\n"),
+        ],
+    );
+    assert_refuses(
+        Dialect::Plain,
+        &path,
+        &[
+            ("p: {cpu: 1}\n", 1, Reason::Expected("a string")),
+            ("p: |\n\nq: 1\n", 1, Reason::Unfaithful),
         ],
     );
 }
@@ -155,6 +222,42 @@ fn a_template_is_edited_outside_its_branches() {
             ),
         ],
     );
+}
+
+#[test]
+fn a_template_is_edited_beside_actions_that_write_elsewhere() {
+    assert_edits(
+        Dialect::GoTemplate,
+        &Path::of("a.memory"),
+        &[
+            ("a: {memory: 2, b: {{ .b }} }\n", "a: {memory: 1Gi, b: {{ .b }} }\n"),
+            (
+                "a:\n  b: 1\nc: {{- toYaml . | nindent 4 }}\n",
+                "a:\n  b: 1\n  memory: 1Gi\nc: {{- toYaml . | nindent 4 }}\n",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn a_value_has_the_actions_that_write_into_it_and_no_others() {
+    for (text, expected) in [
+        ("a:\n  b: [1]\n", false),
+        ("a:\n  b: [{{ .x }}, 1]\n", true),
+        ("a:\n  b:\n  - 1\n  {{- toYaml . | nindent 2 }}\n", true),
+        ("a:\n  b: [1]\n{{ include \"rest\" . }}\n", false),
+        ("a:\n  b: [1]\n  {{- if .x }}\n  c: {{ .c }}\n  {{- end }}\n", false),
+        ("{{ if .x }}\na:\n  b: [1]{{ end }}\n", false),
+    ] {
+        let stream = Stream::new(text.into(), Dialect::GoTemplate);
+        assert_eq!(stream.document(0).has_actions_in(&Path::of("a.b")), expected, "{text:?}");
+    }
+}
+
+#[test]
+fn a_value_is_located_at_its_key() {
+    let stream = Stream::new("b: 1\na:\n  c: 1\n".into(), Dialect::Plain);
+    assert_eq!(stream.document(0).line_of(&Path::of("a")), 2);
 }
 
 #[test]

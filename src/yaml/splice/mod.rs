@@ -8,7 +8,7 @@ use std::{ops::Range, sync::Arc};
 use serde_json::Value;
 
 use super::{
-    Dialect, Reason, Step, Stream,
+    Dialect, Reason, Step, Stream, Syntax,
     emit::{Manner, quote},
     limits::Budget,
     node::{self, Node, Quoting, Shape},
@@ -103,6 +103,14 @@ impl Editor<'_> {
             (Shape::Scalar { text, .. }, Some(Step::Embedded(_))) if text.trim().is_empty() => {
                 self.fill(&at, &tree::build(rest, new))
             }
+            (Shape::Scalar { text, quoting }, Some(Step::Embedded(syntax)))
+                if is_empty_json(*syntax, text) =>
+            {
+                vec![(
+                    at.node.span.clone(),
+                    quote(&tree::build(&rest[1..], new).to_string(), *quoting),
+                )]
+            }
             (Shape::Scalar { text, quoting }, Some(Step::Embedded(_))) => {
                 let inner = Stream::new(text.clone(), Dialect::Plain);
                 let edited = inner.document(0).set(&rest[1..], new);
@@ -186,13 +194,13 @@ impl Editor<'_> {
                 next.branches = self.actions.branches_at(next.node.span.start);
                 next.conditional = None;
             }
-            (Shape::Scalar { text, quoting }, Step::Embedded(_)) => {
+            (Shape::Scalar { text, quoting }, Step::Embedded(syntax)) => {
                 let Some(range) = self.verbatim(&at.node, text, *quoting) else { return Ok(None) };
                 next.node = node::parse(self.yaml, range, &Budget::default())?;
                 next.holder =
                     if *quoting == Quoting::Block { Holder::Root } else { Holder::Inline };
-                next.manner =
-                    Manner { values: Quoting::Plain, json: false, compact: false, ..at.manner };
+                let json = is_empty_json(*syntax, text);
+                next.manner = Manner { values: Quoting::Plain, json, compact: false, ..at.manner };
             }
             _ => return Ok(None),
         }
@@ -205,7 +213,6 @@ impl Editor<'_> {
     fn verbatim(self, node: &Node, text: &str, quoting: Quoting) -> Option<Range<usize>> {
         let Range { start, end } = node.span;
         match quoting {
-            _ if text.trim().is_empty() => None,
             Quoting::Block => Some(start..end),
             Quoting::Single
                 if text.trim_start().starts_with(['{', '[']) && !text.contains('\'') =>
@@ -237,4 +244,9 @@ impl Editor<'_> {
     fn alias(self, node: &Node) -> (usize, Reason) {
         (node.span.start, Reason::Alias(self.source[node.span.clone()].to_owned()))
     }
+}
+
+/// `{}` does not show whether it is JSON or YAML, so the path has to say.
+fn is_empty_json(syntax: Syntax, text: &str) -> bool {
+    syntax == Syntax::Json && text.split_whitespace().collect::<String>() == "{}"
 }
