@@ -14,7 +14,7 @@ pub use prometheus::replies;
 use regex::Regex;
 use serde_json::{Value, json};
 use units::{Bytes, Millicores, Period};
-use yaml::{Dialect, Path, Stream, tree};
+use yaml::{Dialect, Path, Step, Stream, Syntax, tree};
 
 fn assert_round_trip<T: std::str::FromStr + std::fmt::Display + PartialEq + std::fmt::Debug>(
     text: &str,
@@ -54,7 +54,13 @@ pub fn splicer(text: &str) {
 fn edit(text: &str, dialect: Dialect) -> Option<Stream> {
     let stream = Stream::new(text.to_owned(), dialect);
     let (document, amount): (_, Value) = (stream.documents().last()?, json!("64Mi"));
-    let paths = [Path::of("a.b"), Path::of("a").named("b").keys("c.d"), Path::of("a.b.c.d")];
+    let paths = [
+        Path::of("a.b"),
+        Path::of("a").named("b").keys("c.d"),
+        Path::of("a.b.c.d"),
+        Path::of("a").then(Step::Embedded(Syntax::Json)).keys("b.c"),
+        Path::of("a").then(Step::Embedded(Syntax::Yaml)).named("b").key("c"),
+    ];
     let path = &paths[text.len() % paths.len()];
     document.line_of(path);
     document.is_conditional(path);
