@@ -181,7 +181,9 @@ impl Checkout {
     }
 }
 
+/// Whether a broken document that mentions one of the kinds seems to be of it.
 fn declares(text: &str, kinds: &[&str]) -> bool {
     let mut declared = text.lines().filter_map(|line| line.strip_prefix("kind:"));
-    declared.any(|kind| kinds.iter().any(|wanted| kind.contains(wanted)))
+    let is_flow = text.lines().any(|line| line.starts_with('{') && !line.starts_with("{{"));
+    is_flow || declared.any(|kind| kinds.iter().any(|wanted| kind.contains(wanted)))
 }

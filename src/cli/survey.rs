@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use clap::builder::BoolishValueParser;
 
+use super::console;
 use crate::{
     advice::Advice,
     checkout::{
@@ -15,6 +16,7 @@ use crate::{
     plan::{self, Plan, Tolerance},
     seam::Seams,
     verify::{self, Verified},
+    write,
 };
 
 #[derive(Debug, clap::Args)]
@@ -40,6 +42,11 @@ pub(super) struct Survey<'a> {
 impl<'a> Survey<'a> {
     /// Fails on a bad config, so make it before asking a server for anything.
     pub(super) fn new(config: &'a Config, checkout: &'a Checkout, reach: Reach) -> Result<Self> {
+        if write::is_interrupted(&checkout) {
+            console::note(
+                "warning: a write to this checkout was interrupted; `patch --write` clears that up\n",
+            );
+        }
         if config.seams.is_empty() {
             return Err(Error::usage(
                 "the config has no seams, so nothing says where containers are sized",

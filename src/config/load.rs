@@ -1,16 +1,12 @@
 //! Finding, parsing and layering the config.
 
-use std::{
-    path::{Path, PathBuf},
-    sync::LazyLock,
-};
+use std::path::{Path, PathBuf};
 
-use regex::Regex;
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::Deserialize;
 
-use super::{Config, Driver, Profile};
+use super::{Config, Driver, Profile, yaml};
 use crate::{
-    error::{Error, Result, suggest},
+    error::{Error, Result},
     text_file::{self, Unreadable},
 };
 
@@ -47,16 +43,7 @@ pub(crate) fn load(sources: &Sources<'_>) -> Result<Config> {
 /// Parses one layer. `origin` names it in errors.
 pub(crate) fn parse(text: &str, origin: &str) -> Result<Config> {
     check_version(text, origin)?;
-    let config: Config = from_yaml(text).map_err(|error| {
-        let error = explain(&error, origin);
-        match text.lines().position(|line| line.contains('\u{a0}')) {
-            Some(index) => error.help(format!(
-                "line {} has a no-break space, which YAML does not take for a space",
-                index + 1
-            )),
-            None => error,
-        }
-    })?;
+    let config: Config = yaml::read(text, origin)?;
     if config.version.is_none() {
         return Err(Error::usage(format!("{origin} has no version"))
             .help(format!("begin the file with `version: {VERSION}`")));
@@ -70,22 +57,16 @@ pub(crate) fn parse(text: &str, origin: &str) -> Result<Config> {
     Ok(config)
 }
 
-fn from_yaml<T: DeserializeOwned>(text: &str) -> std::result::Result<T, serde_saphyr::Error> {
-    // Many seams may well share one anchor, and the other limits stop a bomb.
-    let budget = serde_saphyr::budget! { enforce_alias_anchor_ratio: false };
-    serde_saphyr::from_str_with_options(text, serde_saphyr::options! { budget: budget })
-}
-
 /// Ahead of everything else, since a later version's keys would read as mistakes.
 fn check_version(text: &str, origin: &str) -> Result<()> {
-    #[derive(Deserialize)]
+    #[derive(Default, Deserialize)]
     struct Versioned {
-        version: u32,
+        version: Option<u32>,
     }
-    match from_yaml(text) {
-        Ok(Versioned { version }) if version != VERSION => Err(Error::usage(format!(
-            "{origin} has version {version}"
-        ))
+    match yaml::read(text, origin) {
+        Ok(Versioned { version: Some(version) }) if version != VERSION => Err(Error::usage(
+            format!("{origin} has version {version}"),
+        )
         .help(format!("this release reads version {VERSION}; a later one needs a newer Plimsoll"))),
         _ => Ok(()),
     }
@@ -109,37 +90,6 @@ fn preset(name: &str) -> Result<Config> {
         );
     };
     parse(text, &format!("preset {name}"))
-}
-
-/// The message holds a position but no excerpt: a line of the config may hold a URL's password.
-fn explain(error: &serde_saphyr::Error, origin: &str) -> Error {
-    static UNKNOWN: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"unknown (?:field|variant) `([^`]*)`, expected (?:one of )?(.*)")
-            .expect("a valid regex")
-    });
-    let message = error.without_snippet().to_string();
-    let place = error
-        .location()
-        .map_or_else(|| origin.to_owned(), |at| format!("{origin}:{}:{}", at.line(), at.column()));
-    let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(head, _)| head);
-    if message.starts_with("invalid u32") {
-        return Error::usage(format!("{place}: expected a whole number, without quotes"));
-    }
-    if let Some((_, breach)) = message.split_once("budget breached: ") {
-        let limit = match breach.split(' ').next().unwrap_or_default() {
-            "Depth" => "64 levels",
-            "Aliases" | "Anchors" => "50,000 aliases or anchors",
-            "MergeKeys" => "10,000 merge keys",
-            "ScalarBytes" | "RecordedAnchorBytes" => "64 MiB, aliases expanded",
-            _ => "250,000 nodes, aliases expanded",
-        };
-        return Error::usage(format!("{place}: the config is over the limit of {limit}"));
-    }
-    let Some((_, [typed, known])) = UNKNOWN.captures(message).map(|found| found.extract()) else {
-        return Error::usage(format!("{place}: {message}"));
-    };
-    let known = known.split(", ").map(|name| name.trim_matches('`'));
-    Error::usage(format!("{place}: unknown name `{typed}`")).help(suggest(typed, known))
 }
 
 fn check_drivers(config: &Config) -> Result<()> {

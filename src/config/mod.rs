@@ -6,6 +6,7 @@ mod history;
 mod load;
 mod policy;
 mod profile;
+mod yaml;
 
 use std::collections::BTreeMap;
 
@@ -24,13 +25,20 @@ pub(crate) struct Config {
     pub(crate) version: Option<u32>,
     pub(crate) preset: Option<String>,
     pub(crate) profile: Option<Profile>,
+    #[serde(deserialize_with = "yaml::or_default")]
     pub(crate) history: HistorySettings,
+    #[serde(deserialize_with = "yaml::or_default")]
     pub(crate) workloads: Vec<Fold>,
+    #[serde(deserialize_with = "yaml::or_default")]
     pub(crate) drivers: BTreeMap<String, Driver>,
+    #[serde(deserialize_with = "yaml::or_default")]
     pub(crate) policies: Vec<Policy>,
     dead_band: Option<Share>,
+    #[serde(deserialize_with = "yaml::or_default")]
     pub(crate) drift: drift::DriftSettings,
+    #[serde(deserialize_with = "yaml::or_default")]
     pub(crate) charts: BTreeMap<String, checkout::Chart>,
+    #[serde(deserialize_with = "yaml::or_default")]
     pub(crate) seams: BTreeMap<ContainerPattern, checkout::Seam>,
 }
 

@@ -62,8 +62,8 @@ pub(super) fn of_drift(advice: &Advice, drift: &Drift) -> Vec<String> {
     }
     let remarks =
         drift.findings.iter().filter(|it| !it.is_excepted() && it.severity < drift.threshold);
-    sentences.extend(tally("Remarks, which count with --fail-on info", remarks));
-    sentences.extend(tally("Excepted", drift.excepted()));
+    sentences.extend(tally("Remarks, which count with --fail-on info", remarks.map(|it| it.id)));
+    sentences.extend(tally("Excepted", drift.excepted().map(|it| it.id)));
     if !advice.skipped.is_empty() {
         sentences
             .push(format!("Skipped by policy: {}.", counted(advice.skipped.len(), "container")));
@@ -83,9 +83,10 @@ pub(super) fn of_drift(advice: &Advice, drift: &Drift) -> Vec<String> {
     sentences
 }
 
-fn tally<'a>(title: &str, findings: impl Iterator<Item = &'a DriftFinding>) -> Option<String> {
+/// How many findings have each id.
+pub(super) fn tally(title: &str, ids: impl Iterator<Item = &'static str>) -> Option<String> {
     let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
-    findings.for_each(|finding| *counts.entry(finding.id).or_default() += 1);
+    ids.for_each(|id| *counts.entry(id).or_default() += 1);
     let counts = Vec::from_iter(counts.iter().map(|(id, count)| format!("{count} {id}")));
     (!counts.is_empty()).then(|| format!("{title}: {}.", counts.join(", ")))
 }

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use super::{Effect, Knob, Site, Slot};
 use crate::{
-    checkout::{Field, Place, Refusal},
+    checkout::{Checkout, Doubt, Field, Location, Place, Refusal},
     finding::Finding,
     model::Resources,
     units::Bytes,
-    yaml::{Path, Value, is_templated, tree},
+    yaml::{Path, Problem, Value, is_templated, tree},
 };
 
 #[derive(Debug, Clone)]
@@ -36,6 +36,19 @@ impl Layer {
     pub(super) fn place_of(&self, field: Field) -> Option<Place> {
         field.path().strip_prefix(&self.covers[..]).map(|rest| self.at.join(rest))
     }
+
+    /// The node above `place` that wipes out what earlier layers put there.
+    fn eraser_of(&self, place: &Place, checkout: &Checkout) -> Option<Place> {
+        let erases = |depth: usize, value: Value| {
+            // A container that is deleted whole does not run where this layer applies.
+            let is_removed = value.is_null() || value["$patch"] == "delete";
+            value["$patch"] == "replace" || (is_removed && depth >= self.at.path.len())
+        };
+        let depths = self.at.path.len().saturating_sub(1).max(1)..place.path.len();
+        depths.map(|depth| place.with(Path::from(&place.path[..depth]))).find(|holder| {
+            checkout.value_at(holder).ok().flatten().is_some_and(|it| erases(holder.path.len(), it))
+        })
+    }
 }
 
 /// Gathers a knob one field at a time.
@@ -49,7 +62,14 @@ impl<'a> Reader<'a> {
         let (slots, declared) = (BTreeMap::new(), Resources::default());
         Self {
             site,
-            knob: Knob { slots, declared, effect, also_reaches: Vec::new(), findings: Vec::new() },
+            knob: Knob {
+                slots,
+                declared,
+                effect,
+                also_reaches: Vec::new(),
+                findings: Vec::new(),
+                doubts: Vec::new(),
+            },
         }
     }
 
@@ -72,17 +92,44 @@ impl<'a> Reader<'a> {
                 Action::Remove => (amount, source, winner) = (None, None, None),
                 Action::Replace => (amount, source, winner) = (None, own, Some(place)),
                 _ if own.is_some() => (amount, source, winner) = (None, own, Some(place)),
+                _ if let Some(eraser) = layer.eraser_of(&place, checkout) => {
+                    if !field.is_memory()
+                        && source.is_some()
+                        && checkout.value_at(&eraser)? == Some(Value::Null)
+                    {
+                        let why = format!(
+                            "this null removes a {field}, which an edit here would bring back"
+                        );
+                        return Err(Refusal::at(checkout.locate(&eraser), why)
+                            .help(format!("remove the {field} where it is set")));
+                    }
+                    (amount, source, winner) = (None, None, Some(place));
+                }
                 Action::Merge if whole.is_some() => winner = Some(place),
                 Action::Merge | Action::MergeShared => {}
             }
         }
         if let Some((value, place)) = source.as_ref().zip(winner.as_ref()) {
             amount = self.amount(field, value, place)?;
+            self.knob.doubts.extend(self.doubt_about(place).filter(|_| field.is_memory()));
         }
         field.put(&mut self.knob.declared, amount);
         let slot = winner.map_or_else(fresh, |place| Ok(Slot { place, scaffold: Vec::new() }))?;
+        if field.is_memory() {
+            refuse_if_deleted(&slot.place, checkout)?;
+        }
         self.knob.slots.insert(field, slot);
         Ok(())
+    }
+
+    /// A template's text does not show which of its branches are taken.
+    fn doubt_about(&self, place: &Place) -> Option<Doubt> {
+        let checkout = self.site.checkout;
+        let stream =
+            checkout.read(&place.file).ok()?.filter(|_| self.site.rendered_order().is_none())?;
+        let Problem { line, reason } = stream.document(place.document).branch_above(&place.path)?;
+        let at = Location { file: place.file.clone(), line: Some(line) };
+        Some(Doubt { at, why: reason.to_string(), is_certain: false })
     }
 
     fn amount(
@@ -108,6 +155,18 @@ impl<'a> Reader<'a> {
     pub(super) fn finish(self) -> Knob {
         self.knob
     }
+}
+
+fn refuse_if_deleted(place: &Place, checkout: &Checkout) -> Result<(), Refusal> {
+    for depth in 0..place.path.len() {
+        let directive = place.with(Path::from(&place.path[..depth]).key("$patch"));
+        if checkout.value_at(&directive)?.is_some_and(|it| it == "delete") {
+            let why = "this deletes the place where the amounts would go";
+            return Err(Refusal::at(checkout.locate(&directive), why)
+                .help("remove the `$patch`, or skip the container in a policy"));
+        }
+    }
+    Ok(())
 }
 
 /// The knob of a container that is sized by patches to its pod spec. What no layer sets goes into

@@ -7,7 +7,7 @@ use super::{
     patches::{self, Patch},
 };
 use crate::{
-    checkout::{Field, Manifest, Place, Refusal},
+    checkout::{Doubt, Field, Location, Manifest, Place, Refusal, folder_of, is_yaml},
     finding::Finding,
     yaml::Path,
 };
@@ -45,6 +45,15 @@ impl Configuration {
         matches!(site.checkout.value_at(place), Ok(Some(_)))
     }
 
+    fn sets_memory_at(&self, site: &Site<'_>) -> Result<Option<Location>, Refusal> {
+        let layers = self.layers(site)?;
+        let mut places = layers
+            .iter()
+            .flat_map(|layer| Field::MEMORY.map(|field| layer.place_of(field)))
+            .flatten();
+        Ok(places.find(|place| Self::has(site, place)).map(|place| site.checkout.locate(&place)))
+    }
+
     fn is_conditional(&self, site: &Site<'_>) -> bool {
         let Place { file, document, .. } = &self.manifest.place;
         let stream = site.checkout.read(file).ok().flatten();
@@ -53,7 +62,7 @@ impl Configuration {
 }
 
 fn locate(site: &Site<'_>) -> Result<Knob, Refusal> {
-    let all = configurations(site)?;
+    let all = configurations(site, site.checkout.manifests(&site.file(), &[KIND])?)?;
     let is_rendered = |it: &&Configuration| {
         site.rendering
             .is_none_or(|rendering| rendering.object(&it.manifest.object_name()).is_some())
@@ -95,31 +104,43 @@ fn locate(site: &Site<'_>) -> Result<Knob, Refusal> {
         knob.slots.values().any(|slot| slot.place.with(Path::default()) == it.manifest.place)
     };
     let edited = general.iter().rev().find(is_written).unwrap_or(home);
-    for later in selective.iter().filter(|it| it.manifest.name() > edited.manifest.name()) {
-        knob.findings.extend(overrides(site, later)?);
+    let is_later = |it: &&Configuration| it.manifest.name() > edited.manifest.name();
+    for later in selective.into_iter().filter(is_later) {
+        knob.findings.extend(later.sets_memory_at(site)?.map(|at| {
+            let message = format!("{at} wins on the nodes that it selects. Size it by hand.");
+            Finding::warning("overridden-on-some-nodes", message)
+        }));
+    }
+    for later in configurations(site, beside_the_file(site))?.iter().filter(is_later) {
+        let why =
+            "this configuration sorts later and sets memory; name its folder as the seam's `file`";
+        knob.doubts.extend(later.sets_memory_at(site)?.map(|at| Doubt {
+            at,
+            why: why.into(),
+            is_certain: false,
+        }));
     }
     Ok(Knob { effect: Effect::Operator(edited.manifest.object_name()), ..knob })
 }
 
-fn configurations(site: &Site<'_>) -> Result<Vec<Configuration>, Refusal> {
-    let mut manifests = site.checkout.manifests(&site.file(), &[KIND])?;
+/// Where the seam names one file, the configurations in the others of its folder.
+fn beside_the_file(site: &Site<'_>) -> Vec<Manifest> {
+    let Some(own) = site.checkout.resolve(&site.file()).ok().filter(|it| is_yaml(it)) else {
+        return Vec::new();
+    };
+    let mut files = site.checkout.files_under(folder_of(&own));
+    files.retain(|file| *file != own && is_yaml(file) && folder_of(file) == folder_of(&own));
+    site.checkout.manifests_among(&files, &[KIND]).0
+}
+
+fn configurations(
+    site: &Site<'_>,
+    mut manifests: Vec<Manifest>,
+) -> Result<Vec<Configuration>, Refusal> {
     manifests.sort_by(|a, b| a.name().cmp(b.name()));
     let configuration = |manifest: Manifest| {
         let patches = patches::read(site.checkout, &manifest.place.with(Path::of("spec.patches")))?;
         Ok(Configuration { pod_spec: manifest.place.with(Path::of(POD_SPEC)), patches, manifest })
     };
     manifests.into_iter().map(configuration).collect()
-}
-
-fn overrides(site: &Site<'_>, selective: &Configuration) -> Result<Option<Finding>, Refusal> {
-    let layers = selective.layers(site)?;
-    let mut places =
-        layers.iter().flat_map(|layer| Field::MEMORY.map(|field| layer.place_of(field))).flatten();
-    Ok(places.find(|place| Configuration::has(site, place)).map(|place| {
-        let at = site.checkout.locate(&place);
-        Finding::warning(
-            "overridden-on-some-nodes",
-            format!("{at} wins on the nodes that it selects. Size it by hand."),
-        )
-    }))
 }

@@ -25,7 +25,7 @@ pub(crate) use overrides::Overrides;
 pub(crate) use site::Site;
 
 use crate::{
-    checkout::{Edit, Field, Place, Refusal},
+    checkout::{Doubt, Edit, Field, Place, Refusal},
     config::checkout::ObjectName,
     finding::Finding,
     model::{ContainerId, Resources},
@@ -65,6 +65,8 @@ pub(crate) struct Knob {
     /// Others that an edit here is known to resize, whether or not it can be rendered.
     pub(crate) also_reaches: Vec<ContainerId>,
     pub(crate) findings: Vec<Finding>,
+    /// Why `declared` may not be what is deployed.
+    pub(crate) doubts: Vec<Doubt>,
 }
 
 #[derive(Debug, Clone)]

@@ -39,6 +39,7 @@ fn locate(site: &Site<'_>) -> Result<Knob, Refusal> {
                 Refusal::at(site.checkout.locate(first), why).help("move it into the values")
             );
         }
+        chart.layers.iter().try_for_each(|layer| refuse_a_later_document(site, layer, &key))?;
         let default = defaults.as_ref().and_then(|it| Some(tree::get(it, &whole)?.into_owned()));
         let (homes, action) = match key.mergeable() == key {
             true => (chart.layers.iter().collect(), Action::Merge),
@@ -61,6 +62,21 @@ fn locate(site: &Site<'_>) -> Result<Knob, Refusal> {
         }
     }
     Ok(knob)
+}
+
+/// Some versions of helm merge the documents of a values file, and others read only the first.
+fn refuse_a_later_document(site: &Site<'_>, layer: &Place, key: &Path) -> Result<(), Refusal> {
+    let stream = site.checkout.read(&layer.file)?.filter(|_| layer.path.is_empty());
+    for document in stream.iter().flat_map(|it| it.documents()).skip(1) {
+        let place = Place { document: document.index(), ..layer.join(key) };
+        if site.checkout.value_at(&place)?.is_some() {
+            let why =
+                format!("`{key}` is in a later document, which only some versions of helm read");
+            return Err(Refusal::at(site.checkout.locate(&place), why)
+                .help("merge the file's documents into one"));
+        }
+    }
+    Ok(())
 }
 
 /// Helm replaces a list whole, so an item can be edited only in the last layer that has the list.

@@ -55,11 +55,11 @@ impl Stream {
             }
         };
         Self {
+            budget: Budget::of(&text),
             text,
             masked,
             actions: actions.unwrap_or_default(),
             parts,
-            budget: Budget::default(),
         }
     }
 
@@ -139,6 +139,12 @@ impl<'a> Document<'a> {
         self.parsed().is_ok_and(|(root, _)| {
             !self.stream.actions.branches_at(self.editor().seek(root, path)).is_empty()
         })
+    }
+
+    /// The key above `path` that a template may leave out while it keeps the list item around it.
+    pub(crate) fn branch_above(self, path: &[Step]) -> Option<Problem> {
+        let (root, _) = self.parsed().ok()?;
+        self.editor().branch_above(root, path).map(|found| self.problem(&found))
     }
 
     /// Whether a template has a hand in the value at `path`.

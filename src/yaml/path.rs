@@ -4,6 +4,8 @@ use std::{fmt, str::FromStr, sync::LazyLock};
 
 use regex::Regex;
 
+use super::limits::MAX_DEPTH;
+
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Path(Vec<Step>);
 
@@ -94,6 +96,9 @@ impl FromStr for Path {
         let malformed = || format!("`{text}` is not a key; write it as in a.b[name=c].resources");
         let (mut path, mut rest) = (Self::default(), text);
         while !rest.is_empty() {
+            if path.len() == MAX_DEPTH {
+                return Err(format!("a key is over the limit of {MAX_DEPTH} levels"));
+            }
             let found = STEP.captures(rest).ok_or_else(malformed)?;
             path = if let Some(key) = found.name("key").or(found.name("quoted")) {
                 path.key(key.as_str())

@@ -51,6 +51,8 @@ fn emptiness_is_filled() {
             ("a: null\r\n", "a:\r\n  memory: 1Gi\r\n"),
             ("a:\n# later\nb: 1\n", "a:\n  memory: 1Gi\n# later\nb: 1\n"),
             ("a:\n  memory:\n", "a:\n  memory: 1Gi\n"),
+            ("a:\n  {}\nb: 1\n", "a:\n  memory: 1Gi\nb: 1\n"),
+            ("a: # why:\n  {}\n", "a: # why:\n\n  memory: 1Gi\n"),
             ("{a: ~}", "{a: {memory: 1Gi}}"),
         ],
     );
@@ -201,7 +203,7 @@ fn anchors_are_edited_only_where_no_other_user_changes() {
             ("a: &x\n  limits: {}\nb: *x\n", 2, Reason::Anchor),
             ("b: &x {limits: {cpu: 1}}\na:\n  <<: *x\n", 3, Reason::Merged("limits".into())),
             ("a: {}\na: {}\n", 2, Reason::Duplicate("a".into())),
-            ("a: 3\n", 1, Reason::Expected("a map")),
+            ("a: 3\n", 1, Reason::Expected("a map or `{}`")),
         ],
     );
 }
@@ -310,7 +312,7 @@ fn paths_print_as_they_parse() {
         assert_eq!(text.parse::<Path>().unwrap().to_string(), text);
     }
     assert_eq!("a[?(@.name == \"x\")].b".parse::<Path>(), "a[name=x].b".parse());
-    for text in ["", "a..b", "a[", "a."] {
+    for text in ["", "a..b", "a[", "a.", &["a"; 101].join(".")] {
         assert!(text.parse::<Path>().is_err(), "{text}");
     }
 }

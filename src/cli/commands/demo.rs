@@ -74,7 +74,7 @@ impl Args {
             "A synthetic cluster of {NODES} nodes, and an example checkout.\n\n$ plimsoll advise\n{}\n$ plimsoll patch --repo demo\n{}\n{}{}",
             table::render(&advice),
             diff::render(&changes, Path::new("")),
-            summary::render(&plan, changes.len()),
+            summary::render(&advice, &plan, changes.len()),
             refusals::render(&plan),
         ))?;
         Ok(ExitCode::SUCCESS)

@@ -20,7 +20,6 @@ use crate::{
         pull_request,
     },
     units::counted,
-    write,
 };
 
 /// Write the advice into a Git checkout, as a diff or in place
@@ -86,11 +85,7 @@ impl Args {
         }
         let checkout = Checkout::open(&self.repo)?;
         let writer = self.write.then(|| writer_for(&checkout)).transpose()?;
-        if write::is_interrupted(&checkout) {
-            console::note(
-                "warning: a write to this checkout was interrupted; --write clears that up\n",
-            );
-        }
+
         let config = self.settings.load(Some(&self.repo))?;
         let reach = if self.no_verify {
             Reach::Nothing("--no-verify was given")
@@ -104,13 +99,13 @@ impl Args {
         let mut verified = meter.time("proof", || survey.prove(&mut plan));
         if let Some(folder) = &self.out {
             let files = standalone::render(&plan, &verified).map_err(Error::failed)?;
-            self.judge(&plan, files.len())?;
+            self.judge(&advice, &plan, files.len())?;
             self.save_report(&advice, &plan)?;
             return save_in(folder, files).map(|()| ExitCode::SUCCESS);
         }
         meter.time("follow-up", || survey.follow_up(&mut plan, &mut verified));
         let changes = verified.draft.changes();
-        self.judge(&plan, changes.len())?;
+        self.judge(&advice, &plan, changes.len())?;
         self.save_report(&advice, &plan)?;
         if let Some(writer) = writer.filter(|_| !changes.is_empty()) {
             writer.write(&changes)?;
@@ -127,8 +122,8 @@ impl Args {
     }
 
     /// Prints the summary, and fails if the change may not go ahead.
-    fn judge(&self, plan: &Plan<'_>, files: usize) -> Result<()> {
-        console::note(&(summary::render(plan, files) + &refusals::render(plan)));
+    fn judge(&self, advice: &Advice, plan: &Plan<'_>, files: usize) -> Result<()> {
+        console::note(&(summary::render(advice, plan, files) + &refusals::render(plan)));
         let refused = plan.refusals().count();
         if refused > 0 && (!self.allow_partial || files == 0) {
             let help = match files {

@@ -46,6 +46,15 @@ pub(crate) fn render(
     Ok(patches.files.into_iter().map(text).collect())
 }
 
+pub(crate) fn is_named_like_a_patch(file: &std::path::Path) -> bool {
+    let name = file.to_string_lossy();
+    let Some(stem) = name.strip_suffix(".yaml").filter(|_| !name.contains('/')) else {
+        return false;
+    };
+    stem.eq_ignore_ascii_case(linstor_satellite::KIND)
+        || [".values", ".merge", ".strategic"].iter().any(|it| stem.ends_with(it))
+}
+
 /// The layer of values that holds `place`, and the path below it.
 fn key_in<'c>(chart: &'c Chart, place: &Place) -> Option<(&'c Place, Path)> {
     let same_document =

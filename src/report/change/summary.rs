@@ -3,16 +3,19 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    advice::Source,
+    advice::{Advice, Source},
     checkout::Field,
     finding::{Finding, Severity},
     model::{Role, WorkloadId},
     plan::{Decision, LeftAlone, Plan, Planned, Pod, Proof},
-    report::text::{columns, wrapped},
+    report::{
+        summary::tally,
+        text::{columns, wrapped},
+    },
     units::{Bytes, counted},
 };
 
-pub(crate) fn render(plan: &Plan<'_>, files: usize) -> String {
+pub(crate) fn render(advice: &Advice, plan: &Plan<'_>, files: usize) -> String {
     let pods: Vec<_> = plan.pods().collect();
     let has_cpu = plan.containers.iter().any(|it| it.decisions.contains_key(&Field::CpuRequest));
     let has_clusters = pods.iter().any(|pod| pod.workload.cluster != pods[0].workload.cluster);
@@ -31,7 +34,7 @@ pub(crate) fn render(plan: &Plan<'_>, files: usize) -> String {
         text.extend(lines.by_ref().take(pod.containers.len()).map(|line| line + "\n"));
         text += &reasons(pod);
     }
-    text + "\n" + &totals(plan, &pods, files) + &findings(plan)
+    text + "\n" + &totals(plan, &pods, files) + &weak_evidence(plan) + &findings(advice, plan)
 }
 
 fn verdict(pod: &Pod<'_>, has_clusters: bool) -> String {
@@ -197,8 +200,16 @@ fn totals(plan: &Plan<'_>, pods: &[Pod<'_>], files: usize) -> String {
     text
 }
 
+/// Only a count: spelled out for each container, these would bury the rest.
+fn weak_evidence(plan: &Plan<'_>) -> String {
+    let findings = plan.changed().flat_map(|it| it.advice).flat_map(|it| &it.findings);
+    let warnings = findings.filter(|it| it.severity == Severity::Warning).map(|it| it.id);
+    let title = "Warnings on the evidence for these numbers, which `plimsoll advise` explains";
+    tally(title, warnings).map(|line| wrapped("", &line)).unwrap_or_default()
+}
+
 /// Each once, with every container that it is about.
-fn findings(plan: &Plan<'_>) -> String {
+fn findings(advice: &Advice, plan: &Plan<'_>) -> String {
     let mut grouped: Vec<(&Finding, Vec<String>)> = Vec::new();
     for container in &plan.containers {
         let from_sizing = container.advice.into_iter().flat_map(|advice| &advice.findings);
@@ -210,7 +221,8 @@ fn findings(plan: &Plan<'_>) -> String {
             }
         }
     }
-    grouped.extend(plan.findings.iter().map(|finding| (finding, Vec::new())));
+    let of_run = advice.findings.iter().filter(|it| it.severity > Severity::Info);
+    grouped.extend(of_run.chain(&plan.findings).map(|finding| (finding, Vec::new())));
     grouped.sort_by_key(|(finding, _)| std::cmp::Reverse(finding.severity));
     let paragraph = |(Finding { id, severity, message }, mut names): (&Finding, Vec<String>)| {
         names.dedup();

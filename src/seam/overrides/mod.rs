@@ -43,6 +43,7 @@ impl Overrides {
             Some(Unit::Chart(chart)) => self.over_chart(site, knob, chart),
             _ => self.over_files(site, knob),
         };
+        doubts.extend(knob.doubts.iter().cloned());
         doubts.sort_by_key(|it| (!it.is_certain, it.at.clone()));
         doubts.dedup();
         doubts

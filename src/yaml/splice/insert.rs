@@ -19,7 +19,11 @@ impl Editor<'_> {
         match at.holder {
             Holder::Key(key) => {
                 let (beside, below) = at.manner.after_key(new, self.indent_at(key));
-                let old = self.yaml[..start].trim_end_matches([' ', '\t']).len()..end;
+                // A formatter may have put `{}` on a line of its own, which goes with it.
+                let is_next = self.source[key..start].trim_end().ends_with(':')
+                    && !self.source[key..start].contains('#');
+                let is_gap = |c: char| matches!(c, ' ' | '\t') || (is_next && c.is_whitespace());
+                let old = self.yaml[..start].trim_end_matches(is_gap).len()..end;
                 vec![(old, beside), self.lines_after(lines::end_of(self.yaml, end), &below)]
             }
             Holder::Inline => {

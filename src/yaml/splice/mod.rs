@@ -71,6 +71,18 @@ impl Editor<'_> {
         self.furthest(root, path).offset()
     }
 
+    pub(super) fn branch_above(self, root: &Arc<Node>, path: &[Step]) -> Option<(usize, Reason)> {
+        let mut at = self.start(root);
+        for step in path {
+            match self.descend(&at, step, false) {
+                Ok(Some(next)) => at = next,
+                Err(found @ (_, Reason::Conditional(_))) => return Some(found),
+                Ok(None) | Err(_) => break,
+            }
+        }
+        at.conditional.map(|(offset, key)| (offset, Reason::Conditional(key)))
+    }
+
     pub(super) fn has_actions_in(self, root: &Arc<Node>, path: &[Step]) -> bool {
         let at = self.furthest(root, path);
         let extent = at.offset()..self.next_content(at.node.span.end);
@@ -99,6 +111,9 @@ impl Editor<'_> {
                 return Err((at.offset(), Reason::Templated));
             }
             _ if at.node.is_null() => self.fill(&at, &tree::build(rest, new)),
+            (Shape::Scalar { quoting: Quoting::Block, .. }, None) => {
+                return Err((at.offset(), Reason::Expected("a value without `|` or `>`")));
+            }
             (Shape::Scalar { quoting, .. }, None) => self.replace(&at, *quoting, new),
             (Shape::Scalar { text, .. }, Some(Step::Embedded(_))) if text.trim().is_empty() => {
                 self.fill(&at, &tree::build(rest, new))
@@ -122,7 +137,9 @@ impl Editor<'_> {
                 self.extend(&at, &tree::build(rest, new))?
             }
             (_, None) => return Err((at.offset(), Reason::Expected("a single value"))),
-            (_, Some(Step::Key(_))) => return Err((at.offset(), Reason::Expected("a map"))),
+            (_, Some(Step::Key(_))) => {
+                return Err((at.offset(), Reason::Expected("a map or `{}`")));
+            }
             (_, Some(Step::Embedded(_))) => {
                 return Err((at.offset(), Reason::Expected("a string")));
             }
@@ -196,7 +213,7 @@ impl Editor<'_> {
             }
             (Shape::Scalar { text, quoting }, Step::Embedded(syntax)) => {
                 let Some(range) = self.verbatim(&at.node, text, *quoting) else { return Ok(None) };
-                next.node = node::parse(self.yaml, range, &Budget::default())?;
+                next.node = node::parse(self.yaml, range, &Budget::of(text))?;
                 next.holder =
                     if *quoting == Quoting::Block { Holder::Root } else { Holder::Inline };
                 let json = is_empty_json(*syntax, text);

@@ -1,4 +1,4 @@
-use super::repo::{AGENT_SEAMS, Repo, assert_says, changed_lines, documents, sizes_of};
+use super::repo::{AGENT_SEAMS, Repo, assert_says, changed_lines, daemon_set, documents, sizes_of};
 use crate::support::program::Run;
 
 const SIZED: [&str; 3] = ["setup 16Mi/512Mi", "agent 208Mi/896Mi", "proxy 48Mi/160Mi"];
@@ -180,4 +180,27 @@ fn standalone_patches_give_what_write_gives() {
     let built = documents(&layered.run("kustomize", &["build"]));
     repo.apply("-n edge");
     assert!(repo.helm(&[]).contains(&built[0]), "{built:?}");
+}
+
+#[test]
+fn without_a_render_amounts_in_a_branch_of_the_template_are_in_doubt() {
+    let resources = "        resources: {requests: {memory: 208Mi}, limits: {memory: 896Mi}}\n";
+    for branches in [resources.to_owned(), format!("{resources}{{{{- else }}}}\n{resources}")] {
+        let container =
+            format!("\n      - name: relay\n{{{{- if .Values.r }}}}\n{branches}{{{{- end }}}}");
+        let repo = Repo::with_agent()
+            .file("agent/templates/relay.yaml", &daemon_set("edge", "relay", &container))
+            .config(AGENT_SEAMS);
+        let summary = repo.patch("-n edge --no-verify").stderr;
+        assert_says(&summary, "unread-override (warning, edge/relay/relay)");
+        assert_says(&summary, "`resources` depends on a branch");
+    }
+}
+
+#[test]
+fn a_key_in_a_later_document_of_a_values_file_is_refused() {
+    let repo = Repo::with_agent().config(AGENT_SEAMS);
+    let values = repo.read("agent/values.yaml") + "---\ninner: {agent: {resources: {}}}\n";
+    repo.file("agent/values.yaml", &values)
+        .refuses("-n net", "values.yaml:8: `inner.agent.resources` is in a later document");
 }

@@ -28,7 +28,7 @@ fn a_manifest_past_any_limit_is_refused_by_name() {
         ("#".repeat(17 << 20), "16 MiB"),
         (format!("z: {}{}", "[".repeat(101), "]".repeat(101)), "100 levels"),
         (format!("z: {}", "[".repeat(1 << 20)), "100 levels"),
-        (doubling(40), "1,000,000 nodes"),
+        (doubling(16), "20,000 nodes and 10 for each byte"),
         (format!("---\nkind: DaemonSet\n{}", doubling(17)).repeat(999), "1,000,000 nodes"),
         (format!("z: [{}]", "a,".repeat(7 << 20)), "1,000,000 nodes"),
         (long_text, "64 MiB"),
@@ -53,5 +53,13 @@ fn a_file_that_cannot_be_read_is_named_though_no_seam_leads_to_it() {
             assert_says(&report, "other.yaml was not read, so a LimitRange or a patch in it");
             assert_says(&report, why);
         }
+    }
+}
+
+#[test]
+fn a_broken_limit_range_is_named_in_either_style() {
+    for broken in ["kind: LimitRange\nspec: [", "{kind: LimitRange, spec: {}"] {
+        let repo = repo_with(&relay()).file("range.yaml", broken);
+        assert_says(&repo.patch("-n edge").stderr, "unread-file (warning): range.yaml:");
     }
 }

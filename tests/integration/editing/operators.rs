@@ -55,6 +55,55 @@ fn the_satellite_is_edited_in_the_configuration_that_wins() {
     );
 }
 
+fn satellite_with(entry: &str) -> String {
+    format!("{{podTemplate: {{spec: {{containers: [{{name: linstor-satellite, {entry}}}]}}}}}}")
+}
+
+fn satellites(first: &str, later: &str) -> Repo {
+    Repo::new()
+        .file("storage/1.yaml", &configuration("base", &satellite_with(first)))
+        .file("storage/2.yaml", &configuration("later", &satellite_with(later)))
+        .config(SATELLITE)
+}
+
+const WELL_SIZED: &str = "resources: {requests: {memory: 208Mi}, limits: {memory: 896Mi}}";
+
+#[test]
+fn a_limit_that_a_later_configuration_wipes_out_is_written_there() {
+    for (later, sized) in [
+        ("resources: {limits: null}", "-/896Mi"),
+        ("resources: null", "208Mi/896Mi"),
+        ("resources: {$patch: replace}", "208Mi/896Mi"),
+        ("$patch: replace, image: x", "208Mi/896Mi"),
+    ] {
+        let repo = satellites(WELL_SIZED, later);
+        repo.apply("-n storage");
+        assert_eq!(
+            template_sizes(&repo.read("storage/2.yaml")),
+            [format!("linstor-satellite {sized}")],
+            "{later}"
+        );
+    }
+}
+
+#[test]
+fn nothing_is_written_under_a_deletion_or_brings_back_what_was_removed() {
+    for later in ["resources: {limits: {$patch: delete}}", "$patch: delete"] {
+        satellites("image: x", later)
+            .refuses("-n storage", "storage/2.yaml:4: this deletes the place");
+    }
+    satellites("resources: {limits: {cpu: 1}}", "resources: {limits: null}")
+        .refuses("-n storage", "storage/2.yaml:4: this null removes a CPU limit");
+}
+
+#[test]
+fn a_later_configuration_beside_the_seams_file_leaves_the_edit_unproven() {
+    let repo = satellites("image: x", "resources: {limits: {memory: 256Mi}}")
+        .config(&SATELLITE.replace("file: storage", "file: storage/1.yaml"));
+    let run = repo.refuses("-n storage --require-render", "could not be rendered");
+    assert_says(&run.stderr, "storage/2.yaml:4: this configuration sorts later and sets memory");
+}
+
 #[test]
 fn the_standalone_configuration_names_only_live_containers() {
     let repo =
@@ -119,6 +168,18 @@ fn a_kubevirt_patch_is_extended_in_place_and_keeps_the_operators_request() {
             r#"+patch: '{"spec": {"template": {"spec": {"priorityClassName": "high", "containers": [{"name": "virt-handler", "resources": {"requests": {"memory": "325Mi"}, "limits": {"memory": "896Mi"}}}]}}}}'"#
         ]
     );
+}
+
+#[test]
+fn an_empty_kubevirt_patch_is_filled_with_json() {
+    let repo = kubevirt(
+        "    - {resourceName: virt-handler, resourceType: DaemonSet, type: strategic, patch: '{}'}\n",
+    );
+    repo.apply("-n virt");
+    let rendered = &documents(&repo.run("helm", &["template", "chart"]))[0];
+    let patch = rendered["spec"]["customizeComponents"]["patches"][0]["patch"].as_str().unwrap();
+    let patch: Value = serde_json::from_str(patch).unwrap();
+    assert_eq!(sizes(&patch["spec"]["template"]["spec"]), ["virt-handler 325Mi/896Mi"]);
 }
 
 #[test]

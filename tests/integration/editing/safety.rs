@@ -1,4 +1,7 @@
-use std::{fs, os::unix::fs::symlink};
+use std::{
+    fs,
+    os::unix::fs::{PermissionsExt, symlink},
+};
 
 use super::repo::{AGENT_SEAMS, Repo, assert_says, changed_lines, daemon_set};
 use crate::support::{
@@ -124,6 +127,7 @@ fn the_next_write_finishes_or_undoes_an_interrupted_one_and_says_so() {
         .file(".plimsoll-staging", r#"[{"file": "relay.yaml"}]"#)
         .file(".relay.yaml.plimsoll-new", "half");
     assert_says(&repo.patch("-n edge").stderr, "was interrupted");
+    assert_says(&repo.drift("-n edge").stderr, "was interrupted");
     assert_says(&repo.patch("-n edge --write").stderr, "undid an interrupted write");
     assert_eq!(
         Vec::from_iter(repo.files().into_iter().map(|(name, _)| name)),
@@ -188,4 +192,45 @@ fn clusters_share_the_largest_need_and_a_container_that_is_gone_is_not_named() {
     );
     assert_says(&run.stderr, "removed 40Mi none none gone");
     assert_says(&run.stderr, "per node of small: 0Mi → 208Mi");
+}
+
+#[test]
+fn an_output_keeps_its_link_and_is_not_written_if_read_only() {
+    let repo = Repo::new().file("relay.yaml", &relay("{}")).config(RELAY);
+    let name = "daemonset-edge-relay.strategic.yaml";
+    fs::create_dir(repo.outside("out")).unwrap();
+    fs::write(repo.outside("out/real"), "old").unwrap();
+    symlink("real", repo.outside(&format!("out/{name}"))).unwrap();
+    symlink("not-yet.md", repo.outside("body.md")).unwrap();
+    repo.patch("-n edge --out out --report body.md").success();
+    for target in ["out/real", "not-yet.md"] {
+        assert_says(&fs::read_to_string(repo.outside(target)).unwrap(), "896Mi");
+    }
+    fs::set_permissions(repo.outside("not-yet.md"), fs::Permissions::from_mode(0o444)).unwrap();
+    repo.refuses("-n edge --report body.md", "cannot write body.md: it is read-only");
+}
+
+#[test]
+fn a_standalone_patch_from_an_earlier_run_is_pointed_out() {
+    let repo = Repo::new().file("relay.yaml", &relay("{}")).config(RELAY);
+    assert!(!repo.patch("-n edge --out out").stderr.contains("not from this run"));
+    repo.apply("-n edge");
+    assert_says(
+        &repo.patch("-n edge --out out").stderr,
+        "relay.strategic.yaml is not from this run",
+    );
+}
+
+#[test]
+fn the_summary_has_the_warnings_about_the_history() {
+    let young = Pod::new("edge/relay", "x2x4z")
+        .with(Container::app("relay", 200))
+        .alive(11 * DAY..15 * DAY);
+    let repo = Repo::new()
+        .measuring(&Cluster::of([young]), &[])
+        .file("relay.yaml", &relay("{}"))
+        .config(RELAY);
+    let summary = repo.patch("-n edge,egde").stderr;
+    assert_says(&summary, "nothing-found (warning): No container was found in the namespace egde");
+    assert_says(&summary, "`plimsoll advise` explains: 1 short-history.");
 }

@@ -28,6 +28,14 @@ fn a_bad_config_names_the_place_and_the_way_out() {
     );
     assert_refused("version: '1'", "config.yaml:1:10: expected a whole number, without quotes");
     assert_refused("version:\u{a0}1", "line 1 has a no-break space");
+    assert_refused("version: 1\nworkloads: []\nworkloads: []", "yaml:3:1: this key is here twice");
+    assert_refused("version: 1\nhistory: {namespaces: net}", "yaml:2:23: expected a list here");
+    assert_refused("version: 1\nhistory: 14d", "yaml:2:10: expected keys and values here");
+    assert_refused("version: 1\n---\nprofile: lean", "holds several YAML documents");
+    assert_refused(
+        &format!("version: 1\ncharts: {{a: {{set: {{b: {}", "[".repeat(300)),
+        "64 levels",
+    );
     assert_refused("policies: []", "begin the file with `version: 1`");
     assert_refused("version: 2\nnew_key: 1", "this release reads version 1");
     assert_refused(
@@ -42,6 +50,17 @@ fn a_bad_config_names_the_place_and_the_way_out() {
     assert_refused(
         "version: 1\npolicies:\n- {match: a/b/c, growth: {driver: pods, plan_for: 9}}",
         "unknown driver `pods`",
+    );
+}
+
+#[test]
+fn empty_sections_and_an_empty_last_document_change_nothing() {
+    let server = Store::VictoriaMetrics.holding(&usual_cluster());
+    let sections = "history drift workloads drivers policies charts seams".replace(' ', ":\n");
+    let (_folder, path) = saved(&format!("---\nversion: 1\n{sections}:\n---\n"));
+    assert_eq!(
+        advise(&server.url, &["--config", &path]).report(),
+        advise(&server.url, &[]).report()
     );
 }
 
