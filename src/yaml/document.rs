@@ -189,7 +189,18 @@ impl<'a> Document<'a> {
     }
 
     fn problem(self, (offset, reason): &(usize, Reason)) -> Problem {
-        Problem { line: lines::number(&self.stream.text, *offset), reason: reason.clone() }
+        let text = &self.stream.text;
+        // It looks like a space, so the reader would never find it from the parser's complaint.
+        let no_break_space = matches!(reason, Reason::Syntax(_) | Reason::Expected(_))
+            .then(|| lines::with_no_break_space(self.text()))
+            .flatten();
+        match no_break_space {
+            Some(index) => Problem {
+                line: lines::number(text, self.range().start) + index,
+                reason: Reason::NoBreakSpace,
+            },
+            None => Problem { line: lines::number(text, *offset), reason: reason.clone() },
+        }
     }
 }
 

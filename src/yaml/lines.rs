@@ -27,3 +27,11 @@ pub(super) fn line_break(text: &str, offset: usize) -> &'static str {
     let nearest = text[offset..].find('\n').map(|at| offset + at).or_else(|| text.rfind('\n'));
     if nearest.is_some_and(|at| text[..at].ends_with('\r')) { "\r\n" } else { "\n" }
 }
+
+/// The index of the first line that has one in its indentation or right after its key.
+pub(super) fn with_no_break_space(text: &str) -> Option<usize> {
+    text.lines().map(|line| line.trim_start_matches([' ', '-'])).position(|line| {
+        let after_key = line.split_once(':').filter(|(key, _)| !key.contains(['#', ' ']));
+        line.starts_with('\u{a0}') || after_key.is_some_and(|(_, rest)| rest.starts_with('\u{a0}'))
+    })
+}

@@ -17,6 +17,8 @@ impl Problem {
 pub(crate) enum Reason {
     #[error("this is not valid YAML: {0}")]
     Syntax(String),
+    #[error("this line has a no-break space, which YAML does not take for a space")]
+    NoBreakSpace,
     #[error("this is over the limit of {0}")]
     Limit(&'static str),
     #[error("`{0}` is an alias, so an edit would change the other users of its anchor")]

@@ -209,6 +209,19 @@ fn anchors_are_edited_only_where_no_other_user_changes() {
 }
 
 #[test]
+fn a_no_break_space_is_named_as_the_cause() {
+    assert_refuses(
+        Dialect::Plain,
+        &Path::of("a.memory"),
+        &[
+            ("b:\u{a0}1\na: {}\n", 1, Reason::NoBreakSpace),
+            ("b: 1\na:\n  memory:\u{a0}64Mi\n", 3, Reason::NoBreakSpace),
+            ("# note:\u{a0}x\na: 3\n", 2, Reason::Expected("a map or `{}`")),
+        ],
+    );
+}
+
+#[test]
 fn a_template_is_edited_outside_its_branches() {
     assert_edits(
         Dialect::GoTemplate,
