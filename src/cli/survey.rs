@@ -42,7 +42,7 @@ pub(super) struct Survey<'a> {
 impl<'a> Survey<'a> {
     /// Fails on a bad config, so make it before asking a server for anything.
     pub(super) fn new(config: &'a Config, checkout: &'a Checkout, reach: Reach) -> Result<Self> {
-        if write::is_interrupted(&checkout) {
+        if write::is_interrupted(checkout) {
             console::note(
                 "warning: a write to this checkout was interrupted; `patch --write` clears that up\n",
             );

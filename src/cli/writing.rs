@@ -22,32 +22,27 @@ pub(super) fn save_in(folder: &Path, files: Vec<(String, String)>) -> Result<()>
         .map_err(|error| Error::failed(format!("cannot create {}: {error}", folder.display())))?;
     let target = Checkout::open(folder)?;
     let writer = writer_for(&target)?;
-    let change = |(name, after): (String, String)| {
-        let file = target
-            .resolve(name.as_ref())
-            .map_err(|_| format!("{name} is a link that leaves the folder"))?;
-        let before = target.read(&file).map_err(|refusal| refusal.to_string())?;
-        Ok(FileChange { before: before.map(|it| it.text().to_owned()), file, after })
-    };
-    let changes: Vec<_> =
-        files.into_iter().map(change).collect::<std::result::Result<_, String>>().map_err(
-            |why| {
-                Error::failed(format!("cannot write to {}: {why}", folder.display()))
-                    .help("remove that file, or give another --out")
-            },
-        )?;
+    let changes = files.into_iter().map(|(name, text)| replacement(&target, &name, text));
+    let changes = changes.collect::<Result<Vec<_>>>()?;
     writer.write(&changes)?;
-    for file in
-        target.files_under("".as_ref()).iter().filter(|it| standalone::is_named_like_a_patch(it))
-    {
-        if changes.iter().all(|change| change.file != *file) {
-            console::note(&format!(
-                "warning: {} is not from this run\n",
-                folder.join(file).display()
-            ));
+
+    let shown = |file: &Path| folder.join(file).display().to_string();
+    for file in target.files_under("".as_ref()) {
+        if standalone::is_named_like_a_patch(&file) && changes.iter().all(|it| it.file != file) {
+            console::note(&format!("warning: {} is not from this run\n", shown(&file)));
         }
     }
-    console::print(&String::from_iter(
-        changes.iter().map(|it| format!("{}\n", folder.join(&it.file).display())),
-    ))
+    console::print(&String::from_iter(changes.iter().map(|it| shown(&it.file) + "\n")))
+}
+
+fn replacement(folder: &Checkout, name: &str, after: String) -> Result<FileChange> {
+    let in_the_way = |why: &str| {
+        Error::failed(format!("cannot replace {}: {why}", folder.root().join(name).display()))
+            .help("remove it, or give another --out")
+    };
+    let file = folder
+        .resolve(name.as_ref())
+        .map_err(|_| in_the_way("it is a link that leaves the folder"))?;
+    let before = folder.read(&file).map_err(|refusal| in_the_way(&refusal.why))?;
+    Ok(FileChange { before: before.map(|it| it.text().to_owned()), file, after })
 }

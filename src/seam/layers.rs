@@ -93,15 +93,8 @@ impl<'a> Reader<'a> {
                 Action::Replace => (amount, source, winner) = (None, own, Some(place)),
                 _ if own.is_some() => (amount, source, winner) = (None, own, Some(place)),
                 _ if let Some(eraser) = layer.eraser_of(&place, checkout) => {
-                    if !field.is_memory()
-                        && source.is_some()
-                        && checkout.value_at(&eraser)? == Some(Value::Null)
-                    {
-                        let why = format!(
-                            "this null removes a {field}, which an edit here would bring back"
-                        );
-                        return Err(Refusal::at(checkout.locate(&eraser), why)
-                            .help(format!("remove the {field} where it is set")));
+                    if !field.is_memory() && source.is_some() {
+                        refuse_if_null(&eraser, field, checkout)?;
                     }
                     (amount, source, winner) = (None, None, Some(place));
                 }
@@ -155,6 +148,16 @@ impl<'a> Reader<'a> {
     pub(super) fn finish(self) -> Knob {
         self.knob
     }
+}
+
+/// A null that is filled no longer removes anything.
+fn refuse_if_null(eraser: &Place, field: Field, checkout: &Checkout) -> Result<(), Refusal> {
+    if checkout.value_at(eraser)? != Some(Value::Null) {
+        return Ok(());
+    }
+    let why = format!("this null removes a {field}, which an edit here would bring back");
+    Err(Refusal::at(checkout.locate(eraser), why)
+        .help(format!("remove the {field} where it is set")))
 }
 
 fn refuse_if_deleted(place: &Place, checkout: &Checkout) -> Result<(), Refusal> {

@@ -2,7 +2,7 @@ use std::{fs, path::Path, process::Command};
 
 use regex::Regex;
 
-use super::{files, root, v1};
+use super::{assert_loads, files, root};
 use crate::support::{
     cluster::{Cluster, Container, END, Pod},
     program::{Run, plimsoll},
@@ -33,24 +33,14 @@ fn the_readme_shows_what_the_demo_prints() {
 
 #[test]
 fn every_config_in_the_docs_loads() {
-    let (file, pages) = (tempfile::NamedTempFile::new().unwrap(), pages());
+    let pages = pages();
     let configs: Vec<_> = pages
         .iter()
         .flat_map(|(_, page)| blocks(page, "yaml"))
         .filter(|block| block.lines().any(|line| line == "version: 1"))
         .collect();
     assert!(configs.len() >= 3);
-    for config in configs {
-        fs::write(&file, config).unwrap();
-        plimsoll([
-            "advise",
-            "--snapshot",
-            &v1("history.parquet"),
-            "--config",
-            file.path().to_str().unwrap(),
-        ])
-        .success();
-    }
+    configs.into_iter().for_each(assert_loads);
 }
 
 #[test]

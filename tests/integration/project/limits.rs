@@ -4,9 +4,9 @@ use std::{fs, io::Read, process::Stdio};
 
 use flate2::{Compression, read::GzEncoder};
 
-use super::v1;
+use super::{assert_loads, v1};
 use crate::support::{
-    program::{command, plimsoll, within_a_gibibyte},
+    program::{command, within_a_gibibyte},
     proxy::{Proxy, Reply},
 };
 
@@ -83,22 +83,9 @@ fn a_file_of_credentials_or_a_baseline_that_is_too_large() {
 
 #[test]
 fn one_anchor_may_serve_many_policies() {
-    let file = tempfile::NamedTempFile::new().unwrap();
     let policies =
         String::from_iter((0..200).map(|n| format!("- {{match: a/b/c{n}, reason: *r}}\n")));
-    fs::write(
-        &file,
-        format!("version: 1\npolicies:\n- {{match: a/b/c, reason: &r x}}\n{policies}"),
-    )
-    .unwrap();
-    plimsoll([
-        "advise",
-        "--snapshot",
-        &v1("history.parquet"),
-        "--config",
-        file.path().to_str().unwrap(),
-    ])
-    .success();
+    assert_loads(&format!("version: 1\npolicies:\n- {{match: a/b/c, reason: &r x}}\n{policies}"));
 }
 
 #[test]

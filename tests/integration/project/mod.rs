@@ -10,6 +10,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use crate::support::program::{Run, command};
+
 fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
 }
@@ -29,4 +31,12 @@ fn files(place: &str, extension: &str) -> Vec<(PathBuf, String)> {
 
 fn v1(name: &str) -> String {
     root().join("tests/fixtures/v1").join(name).to_str().unwrap().to_owned()
+}
+
+#[track_caller]
+fn assert_loads(config: &str) {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, config).unwrap();
+    let flags = ["advise", "--snapshot", &v1("history.parquet"), "--config"];
+    Run::of(command().args(flags).arg(file.path())).success();
 }
