@@ -292,6 +292,9 @@ fn what_a_template_decides_is_refused() {
             ("c:\n- name: x\n  r: {{- toYaml .r | nindent 4 }}\n", 3, Reason::Templated),
             ("c:\n- name: x\n  {{- include \"rest\" . | nindent 2 }}\n", 3, Reason::Templated),
             ("c:\n- name: x\n  {{- if .a }}\n  r: {}\n  {{- end }}\n", 4, conditional()),
+            ("c:\n- name: x\n  r: {{ if .a }}{}{{ end }}\n", 3, conditional()),
+            ("c:\n- name: x\n  r:\n  {{- if .a }}\n    {}\n  {{- end }}\n", 3, conditional()),
+            ("c:\n- name: x\n  r: {{/* why */}} {}\n", 3, Reason::Templated),
             (
                 "c:\n- name: x\n  {{- if .a }}\n  r: {}\n  {{- else }}\n  r: {}\n  {{- end }}\n",
                 6,

@@ -145,6 +145,10 @@ impl Editor<'_> {
             }
             (_, Some(_)) => return Err((at.offset(), Reason::Expected("a list with that item"))),
         };
+        // An action that writes nothing is covered with spaces, which an edit may tidy away.
+        if splices.iter().any(|(range, _)| self.actions.within(range.clone()).next().is_some()) {
+            return Err((at.offset(), Reason::Templated));
+        }
         Ok(Edit { splices, under_anchor: at.under_anchor })
     }
 
@@ -187,7 +191,13 @@ impl Editor<'_> {
                     let reason = if apart { Reason::Conditional } else { Reason::Duplicate };
                     return Err((twin.span.start, reason(key.clone())));
                 }
-                if self.actions.branches_at(offset) != at.branches {
+                // `{}` has no key of its own to show that it is in a branch.
+                let is_flow = matches!(
+                    value.shape,
+                    Shape::Map { flow: true, .. } | Shape::List { flow: true, .. }
+                );
+                let in_branch = |offset| self.actions.branches_at(offset) != at.branches;
+                if in_branch(offset) || (is_flow && in_branch(value.span.start)) {
                     next.conditional.get_or_insert((offset, key.clone()));
                 }
                 next.holder = if *flow { Holder::Inline } else { Holder::Key(offset) };
