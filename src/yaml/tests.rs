@@ -37,6 +37,12 @@ fn a_value_is_replaced_in_its_own_quotes() {
 }
 
 #[test]
+fn an_amount_in_a_block_scalar_is_refused() {
+    let reason = Reason::Expected("a value without `|` or `>`");
+    assert_refuses(Dialect::Plain, &Path::of("memory"), &[("memory: >-\n  64Mi\n", 1, reason)]);
+}
+
+#[test]
 fn emptiness_is_filled() {
     assert_edits(
         Dialect::Plain,
@@ -266,6 +272,23 @@ fn a_value_has_the_actions_that_write_into_it_and_no_others() {
     ] {
         let stream = Stream::new(text.into(), Dialect::GoTemplate);
         assert_eq!(stream.document(0).has_actions_in(&Path::of("a.b")), expected, "{text:?}");
+    }
+}
+
+#[test]
+fn a_key_in_a_branch_is_found_but_not_a_whole_item_in_one() {
+    for (text, line) in [
+        ("c:\n{{- if .a }}\n- name: x\n  r: {memory: 1}\n{{- end }}\n", None),
+        ("c:\n- name: x\n{{- if .a }}\n  r: {memory: 1}\n{{- end }}\n", Some(4)),
+        (
+            "c:\n- name: x\n{{- if .a }}\n  r: {}\n{{- else }}\n  r: {memory: 1}\n{{- end }}\n",
+            Some(6),
+        ),
+    ] {
+        let (stream, path) =
+            (Stream::new(text.into(), Dialect::GoTemplate), "c[name=x].r.memory".parse::<Path>());
+        let expected = line.map(|line| Problem { line, reason: Reason::Conditional("r".into()) });
+        assert_eq!(stream.document(0).branch_above(&path.unwrap()), expected, "{text:?}");
     }
 }
 

@@ -11,9 +11,9 @@ use walkdir::WalkDir;
 
 use super::{Renderer, Unrendered, rendering::UNKNOWN_NAMESPACE, tool};
 use crate::{
-    checkout::{Chart, Draft, chart, lock},
+    checkout::{Chart, Checkout, Draft, Place, Refusal, chart, lock},
     config::checkout::Remote,
-    yaml::{Value, tree},
+    yaml::{Problem, Value, tree},
 };
 
 type Source = (Option<PathBuf>, Option<Remote>);
@@ -25,6 +25,8 @@ pub(super) fn template(
     chart: &Chart,
     draft: &Draft<'_>,
 ) -> Result<String, Unrendered> {
+    check_limits(chart, renderer.checkout)
+        .map_err(|refusal| Unrendered::Failed(refusal.to_string()))?;
     let (mut folder, scratch) = (whole_chart(renderer, chart)?, tempfile::tempdir()?);
     if let Some(own) = chart.folder.as_ref().filter(|_| draft.edited().next().is_some()) {
         let copy = scratch.path().join("chart");
@@ -44,6 +46,20 @@ pub(super) fn template(
         command.arg("--values").arg(file);
     }
     tool::run(command.args(["--", &chart.release]).arg(folder))
+}
+
+/// Helm would expand what is refused here, and run out of memory.
+fn check_limits(chart: &Chart, checkout: &Checkout) -> Result<(), Refusal> {
+    let own = chart.own_values().map(Place::root_of);
+    for Place { file, document, .. } in chart.layers.iter().chain(&own) {
+        // Helm is the judge of every other fault.
+        let Ok(Some(stream)) = checkout.read(file) else { continue };
+        if let Some(problem) = stream.document(*document).value().err().filter(Problem::is_a_limit)
+        {
+            return Err(Refusal::of_yaml(file, &problem));
+        }
+    }
+    Ok(())
 }
 
 fn values_files(chart: &Chart, draft: &Draft<'_>) -> Result<Vec<String>, Unrendered> {

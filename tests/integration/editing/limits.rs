@@ -63,3 +63,11 @@ fn a_broken_limit_range_is_named_in_either_style() {
         assert_says(&repo.patch("-n edge").stderr, "unread-file (warning): range.yaml:");
     }
 }
+
+#[test]
+fn helm_is_not_given_values_past_a_limit() {
+    let repo = Repo::with_agent();
+    let values = repo.read("agent/values.yaml") + &doubling(40);
+    let listing = repo.file("agent/values.yaml", &values).init("").stdout;
+    assert_says(&listing, "agent/values.yaml:20: this is over the limit of 20,000 nodes");
+}
