@@ -20,6 +20,11 @@ impl Place {
         self.with(self.path.join(steps))
     }
 
+    /// The nodes on the way to it, from `depth` steps below the root down to its parent.
+    pub(crate) fn holders_from(&self, depth: usize) -> impl Iterator<Item = Self> {
+        (depth..self.path.len()).map(|depth| self.with(self.path[..depth].into()))
+    }
+
     pub(crate) fn with(&self, path: Path) -> Self {
         Self { file: self.file.clone(), document: self.document, path }
     }

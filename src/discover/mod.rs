@@ -130,10 +130,11 @@ impl Search<'_> {
         found.sightings.extend(operators::in_files(self, &plain));
         let unbuilt = files.iter().filter(is_loose).filter(|it| !self.checkout.is_template(it));
         found.unexplored.extend(unbuilt.flat_map(|file| files::passed_over(self, file)));
-        let doubts = Overrides::find(self.checkout).beyond_any_render(self.checkout);
-        let doubts =
-            doubts.into_iter().filter(|it| found.unexplored.iter().all(|(at, _)| *at != it.at));
-        found.unexplored.extend(Vec::from_iter(doubts.map(|it| (it.at, it.why))));
+        for doubt in Overrides::find(self.checkout).beyond_any_render(self.checkout) {
+            if !found.unexplored.iter().any(|(at, _)| *at == doubt.at) {
+                found.unexplored.push((doubt.at, doubt.why));
+            }
+        }
         // Each probe meets a file that cannot be read.
         let mut listed = BTreeSet::new();
         found.unexplored.retain(|entry| listed.insert(entry.clone()));

@@ -36,22 +36,17 @@ pub(super) fn in_chart(search: &Search<'_>, chart: &Chart, rendering: &Rendering
 
 pub(super) fn in_files(search: &Search<'_>, files: &[PathBuf]) -> Vec<Sighting> {
     let mut found = Vec::new();
-    for file in files.iter().filter(|file| search.checkout.may_mention(file, &KINDS)) {
+    let (objects, _) = search.checkout.manifests_among(files, &KINDS);
+    for object in objects {
+        let file = &object.place.file;
+        // Piraeus merges every satellite configuration, so its seam reads the whole folder.
+        let path = match object.kind() {
+            linstor_satellite::KIND => folder_of(file).to_owned(),
+            _ => file.clone(),
+        };
+        let place = Seam { file: Some(path), ..Seam::default() };
         let around = kustomization::namespace_around(file, search.checkout);
-        for object in search.checkout.manifests(file, &KINDS).unwrap_or_default() {
-            // Piraeus merges every satellite configuration, so its seam reads the whole folder.
-            let path = match object.kind() {
-                linstor_satellite::KIND => folder_of(file).to_owned(),
-                _ => file.clone(),
-            };
-            let place = Seam { file: Some(path), ..Seam::default() };
-            found.extend(sightings(
-                search,
-                &object,
-                around.as_deref().or(object.namespace()),
-                &place,
-            ));
-        }
+        found.extend(sightings(search, &object, around.as_deref().or(object.namespace()), &place));
     }
     found
 }

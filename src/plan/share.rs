@@ -22,7 +22,7 @@ pub(super) fn settle(plan: &mut Plan<'_>, checkout: &Checkout, tolerance: Tolera
     let strangers: Vec<_> = plan.containers.iter().map(|it| strangers::of(it, plan)).collect();
     let has_unmeasured_user: Vec<_> = (plan.containers.iter().zip(&strangers))
         .map(|(container, strangers)| {
-            !strangers.is_empty() || strangers::are_accepted(container, plan)
+            !strangers.is_empty() || strangers::accepts_unmeasured(container, plan)
         })
         .collect();
 

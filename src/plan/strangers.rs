@@ -33,7 +33,7 @@ pub(super) fn of(container: &Planned<'_>, plan: &Plan<'_>) -> Vec<ContainerId> {
 }
 
 /// Whether the config accepts that its key sizes something that is not in the plan.
-pub(super) fn are_accepted(container: &Planned<'_>, plan: &Plan<'_>) -> bool {
+pub(super) fn accepts_unmeasured(container: &Planned<'_>, plan: &Plan<'_>) -> bool {
     let mut accepted =
         container.seam.iter().flat_map(|seam| seam.spec.also_resizes.iter().flatten());
     accepted.any(|pattern| {

@@ -44,8 +44,7 @@ impl Layer {
             let is_removed = value.is_null() || value["$patch"] == "delete";
             value["$patch"] == "replace" || (is_removed && depth >= self.at.path.len())
         };
-        let depths = self.at.path.len().saturating_sub(1).max(1)..place.path.len();
-        depths.map(|depth| place.with(Path::from(&place.path[..depth]))).find(|holder| {
+        place.holders_from(self.at.path.len().saturating_sub(1).max(1)).find(|holder| {
             checkout.value_at(holder).ok().flatten().is_some_and(|it| erases(holder.path.len(), it))
         })
     }
@@ -104,7 +103,9 @@ impl<'a> Reader<'a> {
         }
         if let Some((value, place)) = source.as_ref().zip(winner.as_ref()) {
             amount = self.amount(field, value, place)?;
-            self.knob.doubts.extend(self.doubt_about(place).filter(|_| field.is_memory()));
+            if field.is_memory() {
+                self.knob.doubts.extend(self.doubt_about(place));
+            }
         }
         field.put(&mut self.knob.declared, amount);
         let slot = winner.map_or_else(fresh, |place| Ok(Slot { place, scaffold: Vec::new() }))?;
@@ -161,8 +162,8 @@ fn refuse_if_null(eraser: &Place, field: Field, checkout: &Checkout) -> Result<(
 }
 
 fn refuse_if_deleted(place: &Place, checkout: &Checkout) -> Result<(), Refusal> {
-    for depth in 0..place.path.len() {
-        let directive = place.with(Path::from(&place.path[..depth]).key("$patch"));
+    for holder in place.holders_from(0) {
+        let directive = holder.with(holder.path.key("$patch"));
         if checkout.value_at(&directive)?.is_some_and(|it| it == "delete") {
             let why = "this deletes the place where the amounts would go";
             return Err(Refusal::at(checkout.locate(&directive), why)

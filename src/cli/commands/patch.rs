@@ -85,7 +85,6 @@ impl Args {
         }
         let checkout = Checkout::open(&self.repo)?;
         let writer = self.write.then(|| writer_for(&checkout)).transpose()?;
-
         let config = self.settings.load(Some(&self.repo))?;
         let reach = if self.no_verify {
             Reach::Nothing("--no-verify was given")

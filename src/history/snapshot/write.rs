@@ -72,7 +72,6 @@ fn encode(
         writer.write_batch(&frame(batch)?)?;
     }
     writer.finish()?;
-
     Ok(())
 }
 

@@ -16,6 +16,11 @@ use crate::{
 /// Piraeus applies configurations in order of name, so this one must sort last.
 const SATELLITE_CONFIGURATION: &str = "zz-plimsoll";
 
+/// What a file's name ends in, before `.yaml`.
+const VALUES: &str = ".values";
+const MERGE: &str = ".merge";
+const STRATEGIC: &str = ".strategic";
+
 #[derive(Default)]
 struct Patch {
     usage: String,
@@ -52,7 +57,7 @@ pub(crate) fn is_named_like_a_patch(file: &std::path::Path) -> bool {
         return false;
     };
     stem.eq_ignore_ascii_case(linstor_satellite::KIND)
-        || [".values", ".merge", ".strategic"].iter().any(|it| stem.ends_with(it))
+        || [VALUES, MERGE, STRATEGIC].iter().any(|it| stem.ends_with(it))
 }
 
 /// The layer of values that holds `place`, and the path below it.
@@ -85,7 +90,7 @@ impl Patches<'_> {
             let value = self.verified.draft.value_at(&layer.join(&key))?.unwrap_or_default();
             let usage = "Give this to helm after every other values file: --values {}";
             tree::assign(
-                self.file(&format!("{}.values", chart.name), usage, Value::Null),
+                self.file(&format!("{}{VALUES}", chart.name), usage, Value::Null),
                 &key,
                 &value,
             );
@@ -119,7 +124,7 @@ impl Patches<'_> {
                 kind.to_lowercase()
             );
             let head = json!({"apiVersion": object.value["apiVersion"], "kind": kind, "metadata": {"name": name}});
-            tree::assign(self.file(&format!("{kind}-{name}.merge"), &usage, head), &key, &value);
+            tree::assign(self.file(&format!("{kind}-{name}{MERGE}"), &usage, head), &key, &value);
         }
         Ok(())
     }
@@ -172,7 +177,7 @@ impl Patches<'_> {
             kind.to_lowercase()
         );
         let head = json!({"apiVersion": Manifest::api_version_of(&workload.kind), "kind": kind, "metadata": {"name": name, "namespace": namespace}});
-        let patch = self.file(&format!("{kind}-{namespace}-{name}.strategic"), &usage, head);
+        let patch = self.file(&format!("{kind}-{namespace}-{name}{STRATEGIC}"), &usage, head);
         add_container(patch, &Manifest::pod_spec_of(kind), container, order);
         Ok(())
     }

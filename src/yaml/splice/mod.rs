@@ -68,23 +68,19 @@ impl Cursor {
 
 impl Editor<'_> {
     pub(super) fn seek(self, root: &Arc<Node>, path: &[Step]) -> usize {
-        self.furthest(root, path).offset()
+        let (at, _) = self.follow(root, path);
+        at.offset()
     }
 
     pub(super) fn branch_above(self, root: &Arc<Node>, path: &[Step]) -> Option<(usize, Reason)> {
-        let mut at = self.start(root);
-        for step in path {
-            match self.descend(&at, step, false) {
-                Ok(Some(next)) => at = next,
-                Err(found @ (_, Reason::Conditional(_))) => return Some(found),
-                Ok(None) | Err(_) => break,
-            }
+        match self.follow(root, path) {
+            (_, Some(found @ (_, Reason::Conditional(_)))) => Some(found),
+            (at, _) => at.conditional.map(|(offset, key)| (offset, Reason::Conditional(key))),
         }
-        at.conditional.map(|(offset, key)| (offset, Reason::Conditional(key)))
     }
 
     pub(super) fn has_actions_in(self, root: &Arc<Node>, path: &[Step]) -> bool {
-        let at = self.furthest(root, path);
+        let (at, _) = self.follow(root, path);
         let extent = at.offset()..self.next_content(at.node.span.end);
         let indent = self.indent_at(at.offset());
         self.actions.within(extent).any(|action| match action.effect {
@@ -163,13 +159,16 @@ impl Editor<'_> {
         }
     }
 
-    fn furthest(self, root: &Arc<Node>, path: &[Step]) -> Cursor {
+    /// As much of the path as exists, and what stood in the way of the rest.
+    fn follow(self, root: &Arc<Node>, path: &[Step]) -> (Cursor, Option<(usize, Reason)>) {
         let mut at = self.start(root);
         for step in path {
-            let Ok(Some(next)) = self.descend(&at, step, false) else { break };
-            at = next;
+            match self.descend(&at, step, false) {
+                Ok(Some(next)) => at = next,
+                stopped => return (at, stopped.err()),
+            }
         }
-        at
+        (at, None)
     }
 
     /// `None` if the step leads to something that is not there yet.
