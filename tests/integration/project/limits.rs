@@ -26,6 +26,8 @@ fn a_config_that_is_too_large_too_deep_or_too_aliased() {
             "250,000 nodes",
         ),
         (in_values(&format!("    [&a {}{}]", "x".repeat(1 << 20), ", *a".repeat(99))), "64 MiB"),
+        (in_values(&format!("    [&a 1{}]", ", *a".repeat(50_001))), "50,000 aliases or anchors"),
+        (in_values(&format!("    [&a {{}}{}]", ", {<<: *a}".repeat(10_001))), "10,000 merge keys"),
     ] {
         fs::write(&file, text).unwrap();
         within_a_gibibyte(command().args(["advise", "--config", file.path().to_str().unwrap()]))
